@@ -1,0 +1,1 @@
+"""What earlier runs recorded, and where it is kept."""

@@ -1,0 +1,140 @@
+"""Everything outside the tree that a test's outcome can depend on and that can be compared."""
+
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+from typing import NamedTuple
+
+from aftershock.facts import ANY_VARIABLE
+
+# These steer the interpreter or a test framework, whether or not the project names them.
+PROCESS_VARIABLES = ("TZ", "LC_ALL", "PYTHONHASHSEED", "PYTHONWARNINGS", "DJANGO_SETTINGS_MODULE")
+# These differ between two runs from one shell.
+VOLATILE_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
+VOLATILE_PREFIXES = ("PYTEST_", "AFTERSHOCK_", "COV_CORE_")
+
+
+class Environment(NamedTuple):
+    # Values are hashed with it, since options and variables may hold secrets.
+    salt: str
+    # The interpreter, pytest's settings and options, and its plugins: each affects every test.
+    process: dict[str, str]
+    # By distribution: what identifies its version, and its top-level modules.
+    packages: dict[str, tuple[str, Sequence[str]]]
+    # Top-level modules that were imported or looked for, and those of them that pytest needs.
+    attempted: Sequence[str]
+    early: Sequence[str]
+    # The source files of the libraries that were loaded, by their path from an import root.
+    libraries: Sequence[str]
+    variables: dict[str, str]
+    # Source files that belong neither to the project nor to a distribution, by module name.
+    loose_modules: dict[str, tuple[str, str]]
+    # The project's files that ran as installed copies, by their path below site-packages.
+    copies: dict[str, str]
+
+
+def salted(salt: str, value: str | None) -> str:
+    data = repr(value).encode(errors="surrogatepass")
+    return blake2b(data, key=salt.encode(), digest_size=8).hexdigest()
+
+
+def hash_variables(salt: str, names: Iterable[str], variables: Mapping[str, str]) -> dict[str, str]:
+    def value(name: str) -> str | None:
+        if name != ANY_VARIABLE:
+            return variables.get(name.upper() if os.name == "nt" else name)
+        return repr(sorted(item for item in variables.items() if not _is_volatile(item[0])))
+
+    return {name: salted(salt, value(name)) for name in names}
+
+
+def describe_process(options: Mapping[str, str], variables: Mapping[str, str]) -> dict[str, str]:
+    flags = sys.flags
+    return {
+        "the Python version": sys.version.split()[0] + getattr(sys, "abiflags", ""),
+        "Python's flags": repr(
+            (flags.optimize, flags.dev_mode, flags.bytes_warning, sys.warnoptions)
+        ),
+        **{
+            f"the variable {name}": variables[name]
+            for name in PROCESS_VARIABLES
+            if name in variables
+        },
+        **options,
+    }
+
+
+def find_distributions() -> dict[str, Path]:
+    """The metadata folder of each installed distribution. importlib.metadata is far slower."""
+    found: dict[str, Path] = {}
+    for entry in sys.path:
+        with suppress(OSError, ValueError):
+            for name in os.listdir(entry or "."):
+                if name.endswith((".dist-info", ".egg-info")):
+                    project = name.rpartition(".")[0].partition("-")[0].lower().replace(".", "_")
+                    found.setdefault(project, Path(entry, name))
+    return found
+
+
+def describe_packages(
+    known: Mapping[str, tuple[str, Sequence[str]]],
+) -> dict[str, tuple[str, Sequence[str]]]:
+    packages = {}
+    for name, folder in find_distributions().items():
+        version = _version(folder)
+        is_known = name in known and known[name][0] == version
+        packages[name] = known[name] if is_known else (version, sorted(set(_modules(folder))))
+    return packages
+
+
+def locally_built_modules() -> set[str]:
+    """The modules that were installed from a folder or a file, as tox installs a project."""
+    folders = filter(_is_local_build, find_distributions().values())
+    return {module for folder in folders for module in _modules(folder)}
+
+
+def _is_local_build(folder: Path) -> bool:
+    origin = _direct_url(folder)
+    is_editable = "editable" in json.dumps(origin.get("dir_info", {}))
+    return str(origin.get("url", "")).startswith("file:") and not is_editable
+
+
+def file_digest(file: Path) -> str:
+    try:
+        return blake2b(file.read_bytes(), digest_size=8).hexdigest()
+    except OSError:
+        return ""
+
+
+def _is_volatile(name: str) -> bool:
+    return name in VOLATILE_VARIABLES or name.startswith(VOLATILE_PREFIXES)
+
+
+def _version(folder: Path) -> str:
+    version = folder.name.rpartition(".")[0].partition("-")[2]
+    if not version or os.path.exists(os.path.join(folder, "direct_url.json")):
+        # Not from an index, so the same version can be installed again with other content.
+        commit = json.dumps(_direct_url(folder).get("vcs_info"))
+        version += f" {salted('', commit)} {file_digest(folder / 'entry_points.txt')}"
+    return version
+
+
+def _direct_url(folder: Path) -> dict[str, object]:
+    with suppress(OSError, ValueError):
+        return dict(json.loads((folder / "direct_url.json").read_bytes()))
+    return {}
+
+
+def _modules(folder: Path) -> Iterator[str]:
+    with suppress(OSError, ValueError):
+        yield from (folder / "top_level.txt").read_text(encoding="utf-8").split()
+        return
+    with suppress(OSError, ValueError, csv.Error):
+        for row in csv.reader((folder / "RECORD").read_text(encoding="utf-8").splitlines()):
+            top = row[0].partition("/")[0] if row else ""
+            if (name := top.partition(".")[0]).isidentifier() and not top.endswith("-info"):
+                yield name

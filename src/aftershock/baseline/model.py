@@ -1,0 +1,140 @@
+"""The baseline: what each test did on one tree, and which tests still have to run on it."""
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from aftershock.baseline.environment import Environment
+from aftershock.outline.model import Outline
+from aftershock.rules import Doubt, Rule
+
+SUMMARY = "summary"
+TESTS = "tests"
+TRACES = "traces"
+FACTS = "facts"
+LINES = "lines/"
+OUTLINE = "outline/"
+
+# The digest of a file that changed while tests ran. It differs from every real one.
+UNKNOWN = ""
+
+
+class FileRecord(NamedTuple):
+    tests: int
+    seconds: float
+    # The -m expression under which all its tests are accounted for; None if some are not.
+    complete_for: str | None
+    # Its collection failed, or was affected by a change and has not been repeated.
+    due: bool = False
+
+
+class TestRecord(NamedTuple):
+    trace: int
+    seconds: float
+
+
+class Due(NamedTuple):
+    """Why a test has to run whatever changes."""
+
+    reason: str
+    # The -m expression that deselected it, under which its file need not be collected for it.
+    hidden_by: str | None = None
+
+
+class TraceRecord(NamedTuple):
+    kind: str
+    name: str
+    unit: int
+    uses: Sequence[int]
+
+
+class Summary(NamedTuple):
+    """All that a run with no change has to read."""
+
+    # The commit that tests without a record are compared with; None if they must all run.
+    origin: str | None
+    digests: dict[str, str]
+    # Files that git ignores, or that did not exist, and that tests used or looked for.
+    watched: Sequence[str]
+    environment: Environment
+    # The names under which modules were really imported.
+    module_names: dict[str, str]
+    files: dict[str, FileRecord]
+    due: dict[str, Due]
+    next_trace: int
+
+
+class Baseline:
+    """One platform's and Python version's records, decoded part by part as they are needed."""
+
+    def __init__(self, parts: Mapping[str, bytes], generation: int) -> None:
+        self.parts = parts
+        self.generation = generation
+        self._outlines: dict[str, Outline] = {}
+
+    @cached_property
+    def summary(self) -> Summary:
+        summary = Summary._make(self._decode(SUMMARY))
+        return summary._replace(
+            environment=Environment._make(summary.environment),
+            files={path: FileRecord._make(row) for path, row in summary.files.items()},
+            due={test: Due._make(row) for test, row in summary.due.items()},
+        )
+
+    @cached_property
+    def tests(self) -> dict[str, TestRecord]:
+        return {test: TestRecord._make(row) for test, row in self._decode(TESTS).items()}
+
+    @cached_property
+    def traces(self) -> dict[int, TraceRecord]:
+        return {row[0]: TraceRecord._make(row[1:]) for row in self._decode(TRACES)}
+
+    @cached_property
+    def facts(self) -> dict[str, list[int]]:
+        return dict(self._decode(FACTS))
+
+    @cached_property
+    def modules(self) -> list[str]:
+        """The Python files that were run."""
+        return [name.removeprefix(OUTLINE) for name in self.parts if name.startswith(OUTLINE)]
+
+    def lines(self, path: str) -> list[tuple[int, list[int]]]:
+        """Each distinct set of a file's lines that was run, and the traces that ran it."""
+        if LINES + path not in self.parts:
+            return []
+        return [(int(lines, 16), traces) for lines, traces in self._decode(LINES + path)]
+
+    def has_outline(self, path: str) -> bool:
+        return OUTLINE + path in self.parts
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            try:
+                self._outlines[path] = Outline.from_bytes(self.parts[OUTLINE + path])
+            except (zlib.error, TypeError, ValueError) as error:
+                raise corrupt(error) from None
+        return self._outlines[path]
+
+    def _decode(self, name: str) -> Any:
+        try:
+            return json.loads(zlib.decompress(self.parts[name]))
+        except (KeyError, zlib.error, TypeError, ValueError) as error:
+            raise corrupt(error) from None
+
+
+def encode(value: object) -> bytes:
+    return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 3)
+
+
+def encode_lines(rows: Mapping[int, Sequence[int]]) -> bytes:
+    return encode([(f"{lines:x}", traces) for lines, traces in rows.items()])
+
+
+def corrupt(error: object) -> Doubt:
+    return Doubt(
+        Rule.BASELINE_CORRUPT,
+        f"the baseline is damaged ({error})",
+        "A run that records replaces it.",
+    )

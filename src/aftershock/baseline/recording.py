@@ -1,0 +1,43 @@
+"""What one process recorded, as plain data."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from aftershock.baseline.model import Due
+
+
+class NewTrace(NamedTuple):
+    kind: str
+    name: str
+    unit: int
+    # Positions in the same recording.
+    uses: Sequence[int]
+    lines: Mapping[str, int]
+    facts: Sequence[str]
+
+
+class Collected(NamedTuple):
+    """The tests of a file that was collected in full."""
+
+    tests: list[str]
+    # Those of them that -m deselects.
+    hidden: list[str]
+
+
+class Recording(NamedTuple):
+    traces: Sequence[NewTrace]
+    # For each test that ran to its end and did not fail: its trace, and its seconds.
+    passed: Mapping[str, tuple[int, float]]
+    due: Mapping[str, Due]
+    collected: Mapping[str, Collected]
+    broken_files: Sequence[str]
+    # The project's modules that ran, and of those, the ones that ran before recording began.
+    modules: Sequence[str]
+    preloaded: Sequence[str]
+    module_names: Mapping[str, str]
+    attempted: Sequence[str]
+    early: Sequence[str]
+    libraries: Sequence[str]
+    # Libraries that belong to no distribution, and where they are.
+    loose_modules: Mapping[str, str]
+    copies: Sequence[str]

@@ -1,0 +1,154 @@
+"""The baseline's file. It holds one lane of records for each platform and Python version."""
+
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from aftershock.baseline.model import Baseline, corrupt
+from aftershock.rules import Doubt, Rule
+
+FOLDER = ".aftershock"
+VERSION = 1
+BUSY_SECONDS = 60
+
+# Statement N takes a file from version N to N + 1.
+MIGRATIONS = (
+    (
+        "CREATE TABLE lanes (lane TEXT PRIMARY KEY, generation INTEGER, size INTEGER)",
+        "CREATE TABLE parts (lane TEXT, name BLOB, data BLOB, PRIMARY KEY (lane, name))",
+    ),
+)
+
+Parts = Mapping[str, bytes]
+
+
+def current_lane() -> str:
+    major, minor = sys.version_info[:2]
+    return f"{sys.implementation.name}-{major}.{minor}-{sys.platform}"
+
+
+class Store:
+    def __init__(self, project: Path) -> None:
+        self.file = project / FOLDER / "baseline.db"
+        self.lane = current_lane()
+
+    def load(self) -> Baseline | None:
+        if not self.file.exists():
+            return None
+        with self._transaction("BEGIN") as database:
+            if not self._version(database):
+                raise corrupt("it is empty")
+            if baseline := self._read(database):
+                return baseline
+            others = [row[0] for row in database.execute("SELECT lane FROM lanes ORDER BY lane")]
+        raise Doubt(
+            Rule.BASELINE_OTHER_PYTHON,
+            f"the baseline has records for {', '.join(others)} but not for {self.lane}",
+            "A run that records adds them, and keeps the others.",
+        )
+
+    def update(self, revise: Callable[[Baseline | None], Parts]) -> None:
+        """Replace this lane by what `revise` makes of it, with other writers held off."""
+        self._make_folder()
+        try:
+            self._update(revise, keep_lane=True)
+        except Doubt as doubt:
+            if doubt.notice.rule != Rule.BASELINE_CORRUPT:
+                raise
+            self._start_again(revise)
+
+    def _start_again(self, revise: Callable[[Baseline | None], Parts]) -> None:
+        try:
+            self._update(revise, keep_lane=False)
+        except Doubt as doubt:
+            if doubt.notice.rule != Rule.BASELINE_CORRUPT:
+                raise
+            self.file.replace(self.file.with_suffix(".damaged"))
+            self._update(revise, keep_lane=False)
+
+    def _update(self, revise: Callable[[Baseline | None], Parts], *, keep_lane: bool) -> None:
+        with self._transaction("BEGIN IMMEDIATE") as database:
+            for migration in MIGRATIONS[self._version(database) :]:
+                for statement in migration:
+                    database.execute(statement)
+            database.execute(f"PRAGMA user_version = {VERSION}")
+            if not keep_lane:
+                database.execute("DELETE FROM parts WHERE lane = ?", (self.lane,))
+            old = self._read(database) if keep_lane else None
+            before, after = old.parts if old else {}, revise(old)
+            database.executemany(
+                "DELETE FROM parts WHERE lane = ? AND name = ?",
+                [(self.lane, _to_key(name)) for name in before if name not in after],
+            )
+            database.executemany(
+                "INSERT OR REPLACE INTO parts VALUES (?, ?, ?)",
+                [
+                    (self.lane, _to_key(n), data)
+                    for n, data in after.items()
+                    if before.get(n) != data
+                ],
+            )
+            # Random, so that a run also notices a file that was replaced beneath it.
+            query = "INSERT OR REPLACE INTO lanes VALUES (?, random(), ?)"
+            database.execute(query, (self.lane, len(after)))
+
+    def _read(self, database: sqlite3.Connection) -> Baseline | None:
+        query = "SELECT generation, size FROM lanes WHERE lane = ?"
+        lane = database.execute(query, (self.lane,)).fetchone()
+        if lane is None:
+            return None
+        rows = database.execute("SELECT name, data FROM parts WHERE lane = ?", (self.lane,))
+        try:
+            parts = {name.decode(errors="surrogatepass"): data for name, data in rows}
+        except (AttributeError, ValueError) as error:
+            raise corrupt(error) from None
+        if len(parts) != lane[1]:
+            raise corrupt("parts of it are missing")
+        return Baseline(parts, lane[0])
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise Doubt(
+                Rule.BASELINE_NEWER,
+                f"the baseline has format {version}, and this Aftershock reads up to {VERSION}",
+                f"Upgrade Aftershock, or delete {self.file} to start again.",
+            )
+        return version
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = sqlite3.connect(self.file, timeout=BUSY_SECONDS, isolation_level=None)
+            with closing(connection) as database:
+                database.execute(begin)
+                yield database
+                database.execute("COMMIT")
+        except sqlite3.DatabaseError as error:
+            damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in damage:
+                raise corrupt(error) from None
+            raise self._unavailable(error) from None
+
+    def _make_folder(self) -> None:
+        ignore = self.file.with_name(".gitignore")
+        try:
+            self.file.parent.mkdir(exist_ok=True)
+            if not ignore.exists() or not ignore.stat().st_size:
+                ignore.write_text("*\n", encoding="utf-8")
+        except OSError as error:
+            raise self._unavailable(error) from None
+
+    def _unavailable(self, error: Exception) -> Doubt:
+        return Doubt(
+            Rule.BASELINE_UNAVAILABLE,
+            f"{self.file} cannot be used ({error})",
+            "Check its permissions and the free space on its disk.",
+        )
+
+
+def _to_key(name: str) -> bytes:
+    # File names need not be valid UTF-8, which SQLite's text must be.
+    return name.encode(errors="surrogatepass")

@@ -1,0 +1,1 @@
+"""Python source reduced to facts, and the difference between two versions of a file."""

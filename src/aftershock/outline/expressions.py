@@ -1,0 +1,287 @@
+"""One pass over the expressions of a statement: their shape, and what they name and write."""
+
+import ast
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+from typing import Any
+
+from aftershock.outline import vocabulary
+from aftershock.outline.model import AUTOUSE, CODE_TEXT, GENERATOR, RISKY
+from aftershock.outline.texts import mentions
+
+_IGNORED_FIELDS = ("ctx", "kind", "type_comment", "str")
+_FIELDS: dict[type, tuple[str, ...]] = {}
+_INERT_NODES = (ast.Tuple, ast.List, ast.Dict, ast.Assign, ast.Pass, ast.Expr)
+_CAPTURES = (ast.MatchAs, ast.MatchStar, ast.ExceptHandler)
+
+
+class Facts:
+    """What one statement says, with names not yet told apart into locals and globals."""
+
+    __slots__ = (
+        "attrs",
+        "calls",
+        "flags",
+        "methods",
+        "renamed",
+        "shape",
+        "stores",
+        "texts",
+        "types",
+        "values",
+        "writes",
+    )
+
+    def __init__(self, renamed: Mapping[str, str]) -> None:
+        # The original name behind each `from ... import name as other` in the file.
+        self.renamed = renamed
+        self.shape: list[str] = []
+        self.flags = 0
+        self.calls: set[str] = set()
+        self.values: set[str] = set()
+        self.types: set[str] = set()
+        self.methods: set[str] = set()
+        self.attrs: set[str] = set()
+        self.texts: set[int] = set()
+        self.stores: list[str] = []
+        self.writes: set[str] = set()
+
+    def digest(self) -> int:
+        text = "\0".join(self.shape).encode(errors="surrogatepass")
+        return int.from_bytes(blake2b(text, digest_size=8).digest())
+
+    def scan(self, *nodes: object) -> None:
+        stack: list[Any] = list(nodes)
+        note = self.shape.append
+        while stack:
+            node = stack.pop()
+            kind = type(node)
+            if kind is ast.Name:
+                note(node.id)
+                if type(node.ctx) is ast.Load:
+                    self.values.add(node.id)
+                else:
+                    self.stores.append(node.id)
+            elif kind is ast.Constant:
+                self._constant(node.value)
+            elif kind is ast.Call:
+                self._call(node, stack)
+            elif kind is ast.Attribute:
+                self.flags |= RISKY
+                self.attrs.add(node.attr)
+                self._chain(node, self.values, stack)
+                if type(node.ctx) is not ast.Load:
+                    note("=")
+                    self._write(node)
+            elif kind is list:
+                note(f"[{len(node)}")
+                stack += node
+            elif node is None or kind is str or kind is int or kind is bool:
+                note(f"'{node}")
+            else:
+                self._other(node, kind, stack)
+
+    def scan_types(self, nodes: Iterable[ast.expr | None]) -> None:
+        """Scan expressions that use classes without handing them on."""
+        values, self.values = self.values, self.types
+        self.scan(list(nodes))
+        self.values = values
+
+    def scan_annotations(self, nodes: Iterable[ast.expr | None]) -> None:
+        nodes = list(nodes)
+        self.scan_types(nodes)
+        for annotation in filter(None, nodes):
+            for node in ast.walk(annotation):
+                if type(node) is ast.Constant and type(node.value) is str:
+                    self.types.update(vocabulary.DOTTED_NAME.findall(node.value))
+
+    def _constant(self, value: object) -> None:
+        # hex() has no limit on digits, and repr() tells 1 from 1.0 and True.
+        self.shape.append(hex(value) if type(value) is int else repr(value))
+        if type(value) is bytes and len(value) < 256:
+            value = value.decode("latin-1")
+        if type(value) is str and value:
+            texts, is_code = mentions(value)
+            self.texts |= texts
+            if is_code:
+                self.flags |= CODE_TEXT
+
+    def _chain(self, node: ast.expr, into: set[str], stack: list[Any]) -> str:
+        names = []
+        while type(node) is ast.Attribute:
+            names.append(node.attr)
+            node = node.value
+        if len(names) > 1:
+            self.attrs.update(names[1:])
+        rooted = type(node) is ast.Name
+        names.append(node.id if type(node) is ast.Name else "")
+        if "__dict__" in names and _may_be_class(names[names.index("__dict__") + 1]):
+            self.attrs.add(vocabulary.computed("getattr"))
+        chain = ".".join(reversed(names))
+        self.shape.append(chain)
+        if not rooted:
+            stack.append(node)
+            return ""
+        into.add(chain)
+        return chain
+
+    def _call(self, node: ast.Call, stack: list[Any]) -> None:
+        self.flags |= RISKY
+        function, arguments = node.func, node.args
+        self.shape.append(f"({len(arguments)},{len(node.keywords)}")
+        self._chain(function, self.calls, stack)
+        name = ""
+        if type(function) is ast.Attribute:
+            name = function.attr
+            self.methods.add(name)
+            if vocabulary.is_mutator(name):
+                self._write(function.value)
+            if name == "get" and dotted(function.value) == "sys.modules" and arguments:
+                self._module_lookup(arguments[0])
+        elif type(function) is ast.Name:
+            name = self.renamed.get(function.id, function.id)
+        if name in vocabulary.LOOKUP_FUNCTIONS:
+            arguments = self._lookup(name, node, stack)
+        stack += arguments
+        for keyword in node.keywords:
+            self.shape.append(f"'{keyword.arg}")
+            stack.append(keyword.value)
+            if keyword.arg == "autouse" and getattr(keyword.value, "value", True):
+                self.flags |= AUTOUSE
+
+    def _lookup(self, name: str, call: ast.Call, stack: list[Any]) -> list[ast.expr]:
+        """Note a call that looks something up by name. Return the arguments still to scan."""
+        arguments = call.args
+        if name in ("isinstance", "issubclass"):
+            self.scan_types(arguments[1:])
+            return arguments[:1]
+        if name in vocabulary.NAMESPACE_FUNCTIONS:
+            own_globals = name == "globals" or (name == "vars" and not arguments)
+            self.attrs.add(vocabulary.computed("globals" if own_globals else "getattr"))
+        elif name in vocabulary.NAMING_FUNCTIONS:
+            target = literal_text(arguments[0]) if arguments else None
+            if target is None or target.startswith(".") or name in vocabulary.ALWAYS_COMPUTED:
+                self.attrs.add(vocabulary.computed(name))
+        elif len(arguments) > 1:
+            return self._attribute_lookup(name, call, stack)
+        return arguments
+
+    def _attribute_lookup(self, name: str, call: ast.Call, stack: list[Any]) -> list[ast.expr]:
+        subject, key = call.args[:2]
+        attribute = literal_text(key)
+        # monkeypatch.setattr and patch.object are undone when the test ends.
+        writes = name in ("setattr", "delattr") and type(call.func) is ast.Name
+        if attribute is None or not attribute.isidentifier():
+            if name != "object" and literal_text(subject) is None:
+                self.attrs.add(vocabulary.computed("getattr"))
+            if writes:
+                self._write(subject)
+            return call.args
+        spelt = ast.Attribute(subject, attribute, ast.Store() if writes else ast.Load())
+        stack.append(spelt)
+        return call.args[2:]
+
+    def _module_lookup(self, key: ast.expr) -> None:
+        if literal_text(key) is None:
+            own = dotted(key) == "__name__"
+            self.attrs.add(vocabulary.computed("globals" if own else "modules"))
+
+    def _write(self, target: ast.expr) -> None:
+        if chain := storage(target, through_calls=True):
+            self.writes.add(chain)
+
+    def _other(self, node: Any, kind: type, stack: list[Any]) -> None:
+        self.shape.append(kind.__name__)
+        if kind not in _INERT_NODES:
+            self.flags |= RISKY
+        if kind is ast.Subscript:
+            if type(node.ctx) is not ast.Load:
+                self._write(node)
+            elif dotted(node.value) == "sys.modules":
+                self._module_lookup(node.slice)
+        elif kind is ast.comprehension:
+            # Its variables are its own: they must not hide a global from the function around it.
+            outer, self.stores = self.stores, []
+            self.scan(node.target)
+            self.stores = outer
+            stack += (node.iter, node.ifs, node.is_async)
+            return
+        elif kind is ast.Yield or kind is ast.YieldFrom:
+            self.flags |= GENERATOR
+        elif kind is ast.AugAssign and type(node.target) is ast.Name:
+            self.values.add(node.target.id)
+            self.writes.add(node.target.id)
+        elif kind is ast.Delete:
+            self.values.update(each.id for each in node.targets if type(each) is ast.Name)
+        elif kind is ast.MatchClass:
+            self.attrs.update(node.kwd_attrs)
+        elif kind is ast.MatchMapping and node.rest:
+            self.stores.append(node.rest)
+        elif kind in _CAPTURES and node.name:
+            self.stores.append(node.name)
+        fields = _FIELDS.get(kind)
+        if fields is None:
+            fields = _FIELDS[kind] = tuple(f for f in node._fields if f not in _IGNORED_FIELDS)
+        for field in fields:
+            stack.append(getattr(node, field, None))
+
+
+def _may_be_class(name: str) -> bool:
+    return name in vocabulary.NAMESPACE_HOLDERS or name[:1].isupper()
+
+
+def literal_text(node: ast.AST | None) -> str | None:
+    return node.value if type(node) is ast.Constant and type(node.value) is str else None
+
+
+def dotted(node: ast.expr) -> str:
+    """`a.b.c` as text, or "" for any other expression."""
+    names = []
+    while type(node) is ast.Attribute:
+        names.append(node.attr)
+        node = node.value
+    return ".".join((node.id, *reversed(names))) if type(node) is ast.Name else ""
+
+
+def head(node: ast.expr) -> str:
+    """The chain that an expression starts with: `a.b` for `a.b(1).c[2]`."""
+    while not (chain := dotted(node)):
+        if type(node) is ast.Call:
+            node = node.func
+        elif isinstance(node, ast.Attribute | ast.Subscript | ast.Await):
+            node = node.value
+        else:
+            break
+    return chain
+
+
+def storage(node: ast.expr, *, through_calls: bool = False) -> str:
+    """The chain of the object that an expression is a part of: `a.b` for `a.b[1].get(2)`."""
+    names: list[str] = []
+    while type(node) is not ast.Name:
+        if type(node) is ast.Attribute:
+            names.append(node.attr)
+            node = node.value
+        elif type(node) is ast.Subscript:
+            key = literal_text(node.slice)
+            # Which variable is set decides who can be affected, so that one key is kept.
+            is_variable = key and key.isidentifier() and dotted(node.value).endswith("environ")
+            names = [key] if key and is_variable else []
+            node = node.value
+        elif type(node) is not ast.Call:
+            return ""
+        elif type(node.func) is ast.Attribute and node.func.attr in vocabulary.ACCESSORS:
+            names, node = [], node.func.value
+        elif dotted(node.func) == "type" and len(node.args) == 1:
+            names.append("__class__")
+            node = node.args[0]
+        elif dotted(node.func) == "vars" and len(node.args) == 1:
+            names, node = ["__dict__"], node.args[0]
+        elif through_calls and (name := dotted(node.func)) and name != "super":
+            # Most calls make a new object, but a getter returns a shared one.
+            last = name.rpartition(".")[2].lstrip("_")
+            is_getter = last.startswith("get") or not (node.args or node.keywords)
+            return name if is_getter and not last[:1].isupper() else ""
+        else:
+            return ""
+    return ".".join((node.id, *reversed(names)))

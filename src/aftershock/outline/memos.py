@@ -1,0 +1,99 @@
+"""Find the functions whose work may serve a later test: caches, lazy values, writers of globals."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from aftershock.outline.model import CACHED, CLOSURE, DECORATED, GUARDED, Memo
+from aftershock.outline.scopes import Scope
+from aftershock.outline.vocabulary import is_test_name
+
+# Once these have stored a value, Python finds it without calling them again.
+FALLBACK_METHODS = ("__getattr__", "__missing__", "__get__")
+
+
+def find_memos(scopes: Sequence[Scope]) -> tuple[list[Memo], dict[int, int]]:
+    """Return the memos, and the flags that their headers gain, by the id of each header."""
+    written = {id(scope): _written(scope) for scope in scopes}
+    methods = defaultdict(list)
+    for scope in scopes:
+        if scope.receiver:
+            methods[scope.header.owner, scope.name].append(scope)
+    memos: list[Memo] = []
+    flags: dict[int, int] = defaultdict(int)
+    for scope in scopes:
+        outermost, header = scope.outermost, scope.header
+        if is_test_name(outermost.name):
+            continue
+        checked = _checked(scope)
+        writes_globals = [chain for step in scope.steps for chain in step.writes]
+        roots = {chain.partition(".")[0] for chain in checked}
+        if any(chain.partition(".")[0] in roots for chain in writes_globals):
+            flags[id(outermost.header)] |= GUARDED
+        is_fallback = scope.name in FALLBACK_METHODS and bool(written[id(scope)])
+        if is_fallback:
+            flags[id(header)] |= CACHED
+        if scope is not outermost and header.facts.flags & CACHED:
+            flags[id(outermost.header)] |= CACHED
+        wrapped = header.facts.flags & (CACHED | DECORATED if scope is outermost else CACHED)
+        if writes_globals or wrapped or is_fallback:
+            memos.append(Memo(header.start, ""))
+        if checked and scope.name != "__init__":
+            changed = written[id(scope)].union(
+                *(written[id(callee)] for callee in _own_callees(scope, methods))
+            )
+            memos += _held_memos(scope, checked, changed)
+    return memos, flags
+
+
+def _state(chains: Iterable[str]) -> set[str]:
+    return {".".join(chain.split(".")[:2]) for chain in chains}
+
+
+def _written(scope: Scope) -> set[str]:
+    chains = (each for s in scope.steps for raw in s.facts.writes for each in scope.dealias(raw))
+    rebound = (name for s in scope.steps for name in s.facts.stores if name in scope.nonlocals)
+    return _state(chains).union(rebound)
+
+
+def _checked(scope: Scope) -> set[str]:
+    found: set[str] = set()
+    for step in scope.steps:
+        facts = step.facts
+        if step.checks:
+            found.update(facts.values - facts.writes, facts.calls)
+        if facts.writes:
+            # `self.x = self.x or compute()`
+            found.update(chain for chain in facts.writes if facts.shape.count(chain) > 1)
+            found.update(chain for chain in facts.calls if chain.endswith(".setdefault"))
+    return _state(found)
+
+
+def _own_callees(scope: Scope, methods: dict[tuple[str, str], list[Scope]]) -> list[Scope]:
+    """The methods of the same class that a method calls on `self`, at any depth."""
+    found = [scope] if scope.receiver else []
+    for method in found:
+        for step in method.steps:
+            for chain in step.facts.calls:
+                root, _, name = chain.partition(".")
+                if root == method.receiver:
+                    callees = methods.get((scope.header.owner, name), ())
+                    found += [callee for callee in callees if callee not in found]
+    return found
+
+
+def _held_memos(scope: Scope, checked: set[str], changed: set[str]) -> Iterator[Memo]:
+    checked_roots = {chain.partition(".")[0] for chain in checked}
+    holders = defaultdict(list)
+    for chain in sorted(changed):
+        root, _, attribute = chain.partition(".")
+        home = scope.home(root)
+        if home is None or root not in checked_roots or root in home.imports:
+            continue
+        if home is not scope or root in scope.mutable_defaults:
+            holders[CLOSURE if root in scope.nonlocals else root].append(attribute)
+        elif root in scope.parameters and attribute:
+            by_dict = attribute == "__dict__" or f"{root}.__dict__" in checked
+            if chain in checked or by_dict:
+                holders[root].append(attribute)
+    for holder, attributes in holders.items():
+        yield Memo(scope.header.start, holder, [each for each in attributes if each])

@@ -1,0 +1,245 @@
+"""The outline of a Python file: a flat list of units, each with what it binds, names and writes.
+
+A *chain* is a dotted name that starts at a global of the file (`json.loads`) or, before a colon,
+at a module as an import statement spells it (`..util:helper.cache_clear`).
+"""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+# Raise this when outlines change, and migrate the baseline, which stores them.
+FORMAT = 1
+
+# Kinds of unit. All but STEP run when the file is imported.
+IMPORT = "import"
+DEF = "def"  # a function's header: name, parameters, defaults and decorators
+CLASS = "class"  # a class's header: name, bases and decorators
+PLAIN = "plain"  # any other statement at module or class level
+GUARD = "guard"  # a compound statement around such statements
+DOC = "doc"
+HINTS = "hints"
+STEP = "step"  # a statement in a function
+
+# Flags of a unit. They are plain integers because outlines hold thousands of them.
+BARE = 1 << 0  # calls something for its effect
+RISKY = 1 << 1  # evaluates more than names and constants
+DORMANT = 1 << 2  # under `if TYPE_CHECKING` or `if __name__ == "__main__"`
+CODE_TEXT = 1 << 3  # holds a string that looks like Python code
+LITERAL = 1 << 4  # binds an immutable constant
+GENERATOR = 1 << 5
+CACHED = 1 << 6  # has a decorator that is named like a cache
+DECORATED = 1 << 7  # has a decorator whose doings are unknown, or a metaclass
+AUTOUSE = 1 << 8
+WIDE = 1 << 9  # a fixture that outlives a test
+ABSTRACT = 1 << 10
+PROPERTY = 1 << 11
+ENTANGLED = 1 << 12  # a `try`, loop or `with`: each statement in it can steer the others
+GUARDED = 1 << 13  # a function that checks the state that it writes, as caches do
+
+STAR = "*"
+# A memo's holder when its work is kept in a cell of a closure, which cannot be told from another.
+CLOSURE = "<closure>"
+
+
+class Unit(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    digest: int
+    flags: int = 0
+    # The unit around this one, and which of its blocks holds it. -1 is the module.
+    parent: int = -1
+    block: int = 0
+    # The class whose body holds this unit; for DOC and HINTS, the thing described.
+    owner: str = ""
+    binds: Sequence[str] = ()
+    # Chains: called; handed on as values; only compared with or derived from.
+    calls: Sequence[str] = ()
+    values: Sequence[str] = ()
+    types: Sequence[str] = ()
+    # Attribute names, called or not. `name()` marks a lookup by computed name.
+    methods: Sequence[str] = ()
+    attrs: Sequence[str] = ()
+    # Hashes of the words in string literals, so that no source text is ever stored.
+    texts: Sequence[int] = ()
+    # Chains whose objects it changes, and parameters whose objects it changes.
+    writes: Sequence[str] = ()
+    mutates: Sequence[str] = ()
+    # Modules that it imports, as spelt.
+    loads: Sequence[str] = ()
+    # Chains that it calls for their effect alone, or applies as decorators.
+    effects: Sequence[str] = ()
+    # What the bound name may be another name for; of a class, its bases and metaclass.
+    origins: Sequence[str] = ()
+    fixture: str = ""
+
+    @property
+    def chains(self) -> tuple[str, ...]:
+        return (*self.calls, *self.values, *self.types)
+
+    @property
+    def qualname(self) -> str:
+        return qualify(self.owner, self.binds[0])
+
+    @property
+    def lines(self) -> int:
+        """One bit for each line."""
+        return (2 << self.end) - (1 << self.start)
+
+
+class Memo(NamedTuple):
+    """A function whose work may outlive the test that calls it."""
+
+    line: int
+    # The local variable whose object keeps the work, or "" if that is a global or a decorator.
+    holder: str
+    attributes: Sequence[str] = ()
+
+
+class Outline:
+    def __init__(
+        self,
+        units: Sequence[Unit] = (),
+        memos: Sequence[Memo] = (),
+        exports: Sequence[str] | None = None,
+        failure: str = "",
+    ) -> None:
+        self.units = units
+        self.memos = memos
+        # `__all__`, if it is one literal list.
+        self.exports = exports
+        # Why there are no units: the file does not parse, or is past a limit.
+        self.failure = failure
+
+    def to_bytes(self) -> bytes:
+        fields = (self.units, self.memos, self.exports, self.failure)
+        return zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 1)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Outline":
+        units, memos, exports, failure = json.loads(zlib.decompress(data))
+        return cls(list(map(Unit._make, units)), list(map(Memo._make, memos)), exports, failure)
+
+    @cached_property
+    def bindings(self) -> dict[str, list[int]]:
+        """The units that bind each global or class member, by qualified name."""
+        found: dict[str, list[int]] = {}
+        for index, unit in enumerate(self.units):
+            if unit.kind != STEP:
+                for name in unit.binds:
+                    found.setdefault(qualify(unit.owner, name), []).append(index)
+        return found
+
+    @cached_property
+    def children(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            found[unit.parent].append(index)
+        return found
+
+    @cached_property
+    def import_time(self) -> list[int]:
+        return [index for index, unit in enumerate(self.units) if unit.kind != STEP]
+
+    @cached_property
+    def importing(self) -> list[int]:
+        return [index for index, unit in enumerate(self.units) if unit.loads]
+
+    @cached_property
+    def chains_by_word(self) -> dict[str, dict[str, list[int]]]:
+        """For each word, the chains that it is part of and the units that use them."""
+        users = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            for chain in unit.chains:
+                users[chain].append(index)
+        found: dict[str, dict[str, list[int]]] = defaultdict(dict)
+        for chain, indexes in users.items():
+            for word in split_chain(chain)[1]:
+                found[word][chain] = indexes
+        return found
+
+    @cached_property
+    def local_import_chains(self) -> dict[str, list[int]]:
+        """The chains in functions that start at a module which the function imports."""
+        found = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            for chain in unit.chains if unit.kind == STEP else ():
+                if ":" in chain:
+                    found[chain].append(index)
+        return found
+
+    @cached_property
+    def by_attribute(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            for name in (*unit.methods, *unit.attrs):
+                found[name].append(index)
+        return found
+
+    @cached_property
+    def by_text(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            for text in unit.texts:
+                found[text].append(index)
+        return found
+
+    def definitions(self, qualname: str) -> list[Unit]:
+        return [self.units[index] for index in self.bindings.get(qualname, ())]
+
+    def enclosing(self, index: int) -> int:
+        """The import-time unit that holds a step, or the unit itself."""
+        while self.units[index].kind == STEP:
+            index = self.units[index].parent
+        return index
+
+    @cached_property
+    def statement_at(self) -> dict[int, int]:
+        """For each line, the first of the innermost module-level units that span it."""
+        found: dict[int, int] = {}
+        for index in self.import_time:
+            unit = self.units[index]
+            if not unit.owner and unit.kind not in (DOC, HINTS):
+                for line in range(unit.start, unit.end + 1):
+                    if line not in found or found[line] == unit.parent:
+                        found[line] = index
+        return found
+
+    @cached_property
+    def memos_by_line(self) -> dict[int, list[Memo]]:
+        found: dict[int, list[Memo]] = {}
+        for memo in self.memos:
+            found.setdefault(memo.line, []).append(memo)
+        return found
+
+    def definition_at(self, line: int) -> int | None:
+        """The innermost import-time unit that spans a line."""
+        for index in reversed(self.import_time):
+            unit = self.units[index]
+            if unit.start <= line <= unit.end and unit.kind not in (DOC, HINTS):
+                return index
+        return None
+
+    def within(self, index: int) -> range:
+        """A unit and all that it holds, which follow it in the list."""
+        end = index + 1
+        while end < len(self.units) and self.units[end].parent >= index:
+            end += 1
+        return range(index, end)
+
+
+def qualify(owner: str, name: str) -> str:
+    return f"{owner}.{name}" if owner else name
+
+
+def split_chain(chain: str) -> tuple[str | None, list[str]]:
+    module, colon, names = chain.rpartition(":")
+    return (module if colon else None), (names.split(".") if names else [])
+
+
+def extend_chain(chain: str, names: str) -> str:
+    return chain + names if not names or chain.endswith(":") else f"{chain}.{names}"

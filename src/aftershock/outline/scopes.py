@@ -1,0 +1,155 @@
+"""Drafts of units, and the scopes that tell their local names from globals."""
+
+from collections.abc import Container, Iterable, Iterator
+
+from aftershock.outline.expressions import Facts
+from aftershock.outline.model import STAR, Unit, extend_chain
+
+
+class Scope:
+    """The body of one function."""
+
+    def __init__(self, parent: "Scope | None", header: "Draft", name: str) -> None:
+        self.parent = parent
+        self.header = header
+        self.name = name
+        self.outermost: Scope = parent.outermost if parent else self
+        self.parameters: list[str] = []
+        self.mutable_defaults: set[str] = set()
+        # `self` or `cls`, and whether it is the class.
+        self.receiver = ""
+        self.receives_class = False
+        self.locals: set[str] = set()
+        self.globals: set[str] = set()
+        self.nonlocals: set[str] = set()
+        self.imports: dict[str, list[str]] = {}
+        self.aliases: dict[str, set[str]] = {}
+        self.steps: list[Draft] = []
+
+    def home(self, name: str) -> "Scope | None":
+        """The function that owns a variable, or None for a global."""
+        scope: Scope | None = self
+        while scope is not None and name not in scope.globals:
+            if name in scope.locals and name not in scope.nonlocals:
+                return scope
+            scope = scope.parent
+        return None
+
+    def dealias(self, chain: str) -> Iterator[str]:
+        """A chain, and the others that it may stand for after `name = other.part`."""
+        pending, seen = [chain], set()
+        while pending:
+            chain = pending.pop()
+            yield chain
+            root, _, rest = chain.partition(".")
+            if root not in seen and (home := self.home(root)):
+                seen.add(root)
+                pending += (extend_chain(each, rest) for each in home.aliases.get(root, ()))
+
+
+class Draft:
+    def __init__(self, kind: str, start: int, end: int, facts: Facts, parent: int, block: int):
+        self.kind = kind
+        self.start = start
+        self.end = end
+        self.facts = facts
+        self.parent = parent
+        self.block = block
+        self.owner = ""
+        self.scope: Scope | None = None
+        self.loads: list[str] = []
+        self.effects: list[str] = []
+        self.origins: list[str] = []
+        self.fixture = ""
+        # A condition, a `try` body or a look-up kept in a local: where a cache checks its state.
+        self.checks = False
+        self.writes: list[str] = []
+        self.mutates: list[str] = []
+
+    def finish(self, bound: Container[str], modules: Container[str]) -> Unit:
+        """`bound` holds what the file binds, by qualified name, and `modules` what it imports."""
+        facts, scope = self.facts, self.scope
+        if scope is None:
+            calls, values, types = sorted(facts.calls), sorted(facts.values), sorted(facts.types)
+            effects, binds = self.effects, list(dict.fromkeys(facts.stores))
+            self.writes = sorted(facts.writes)
+            if self.owner:
+                # In a class body, a plain name may be another member.
+                facts.attrs.update(chain.partition(".")[0] for chain in (*calls, *values))
+        else:
+            calls, values = self._globals(scope, facts.calls), self._globals(scope, facts.values)
+            types, effects = self._globals(scope, facts.types), self._globals(scope, self.effects)
+            binds = []
+            self._place_writes(scope, bound, modules)
+        return Unit(
+            self.kind,
+            self.start,
+            self.end,
+            facts.digest(),
+            facts.flags,
+            self.parent,
+            self.block,
+            self.owner,
+            binds,
+            calls,
+            values,
+            types,
+            sorted(facts.methods),
+            sorted(facts.attrs),
+            sorted(facts.texts),
+            self.writes,
+            self.mutates,
+            self.loads,
+            effects,
+            self.origins,
+            self.fixture,
+        )
+
+    def _globals(self, scope: Scope, chains: Iterable[str]) -> list[str]:
+        """Keep the chains that start outside the function.
+
+        Where each name lives goes into the digest, so a new local or `global` line also changes
+        the statements whose meaning it changes.
+        """
+        found: list[str] = []
+        for chain in sorted(chains):
+            root, _, rest = chain.partition(".")
+            home = None if ":" in chain else scope.home(root)
+            if home is None:
+                found.append(chain)
+            elif root in home.imports:
+                found += (extend_chain(each, rest) for each in home.imports[root])
+            elif home is not scope:
+                self.facts.shape.append(f"{root}@{home.name}")
+        self.facts.shape += found
+        return found
+
+    def _place_writes(self, scope: Scope, bound: Container[str], modules: Container[str]) -> None:
+        facts = self.facts
+        writes, mutates = set[str](), set[str]()
+        if scope.globals or scope.nonlocals:
+            writes.update(name for name in facts.stores if name in scope.globals)
+            facts.shape += sorted(writes)
+            facts.shape += (f"{name}@" for name in facts.stores if name in scope.nonlocals)
+        for chain in (each for raw in facts.writes for each in scope.dealias(raw)):
+            root, _, rest = chain.partition(".")
+            home = scope.home(root)
+            if home is None:
+                # `os.remove(path)` changes no module.
+                is_global = root in bound or STAR in bound or root == "globals"
+                if is_global and (rest or root not in modules):
+                    writes.add(chain)
+            elif root in home.imports:
+                writes.update(extend_chain(each, rest) for each in home.imports[root])
+            elif root in home.parameters:
+                owner, attribute = home.header.owner, rest.partition(".")[0]
+                if root == home.receiver and owner and _is_class_state(home, attribute, bound):
+                    writes.add(extend_chain(owner, rest.removeprefix("__class__").lstrip(".")))
+                else:
+                    mutates.add(root)
+        self.writes, self.mutates = sorted(writes), sorted(mutates)
+
+
+def _is_class_state(method: Scope, attribute: str, bound: Container[str]) -> bool:
+    container = f"{method.header.owner}.{attribute}[]"
+    return method.receives_class or attribute == "__class__" or container in bound

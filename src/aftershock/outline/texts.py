@@ -1,0 +1,56 @@
+"""The words that a string literal mentions, as hashes."""
+
+import re
+from functools import lru_cache
+from zlib import crc32
+
+from aftershock import facts
+
+WORD = re.compile(r"\w+")
+# Within prose, only words that touch a dot, a slash or a brace can be names or paths.
+JOINED = re.compile(r"[\w./\\*{}():%-]+")
+JOINT = re.compile(r"\w[./\\:]\w|[/\\{*]|%\(|^\.\w")
+SUFFIX = re.compile(r"\*?\.\w+$")
+CODE = re.compile(r"(?:^|[\n;])[ \t]*(?:from \S+ )?import \w|>>> ")
+FEW_WORDS = 4
+
+
+def text_hash(word: str) -> int:
+    return crc32(word.encode(errors="surrogatepass"))
+
+
+def word_fact(word: str) -> str:
+    return f"{facts.WORD}{text_hash(word):x}"
+
+
+def exact(word: str) -> str:
+    """The mention made by a string that is this word and nothing more."""
+    return "=" + word
+
+
+def requested(fixture: str) -> str:
+    """The mention made by a fixture that has this parameter."""
+    return "(" + fixture
+
+
+@lru_cache(maxsize=4096)
+def mentions(text: str) -> tuple[frozenset[int], bool]:
+    """Return the hashes of what a string mentions, and whether it looks like code."""
+    if text.isidentifier():
+        return frozenset((text_hash(text), text_hash(exact(text)))), False
+    words = set()
+    is_code = CODE.search(text) is not None
+    if is_code or "{{" in text or "{%" in text or text.count(" ") < FEW_WORDS:
+        words.update(WORD.findall(text))
+    if len(text) < 256 and "\n" not in text:
+        words.add(exact(text))
+        words.update(re.split(r"[/\\]", text))
+        # "package.module:name" and "-m package" name a module, as "a, b" names two fixtures.
+        words.update(exact(part) for part in re.split(r"[:\s,]+", text))
+    for token in JOINED.findall(text):
+        if JOINT.search(token):
+            words.update(WORD.findall(token))
+            words.update(re.split(r"[/\\]", token))
+            if suffix := SUFFIX.search(token):
+                words.update((suffix[0], suffix[0].removeprefix("*")))
+    return frozenset(map(text_hash, words)), is_code

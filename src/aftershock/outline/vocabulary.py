@@ -1,0 +1,69 @@
+"""Names whose meaning an outline takes for granted."""
+
+import re
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Decorators that neither keep, register nor inspect what they are given.
+TRANSPARENT_DECORATORS = words(
+    """
+    property setter getter deleter staticmethod classmethod abstractmethod abstractproperty overload
+    override final wraps contextmanager asynccontextmanager no_type_check fixture yield_fixture
+    hookimpl patch skip skipIf skipUnless expectedFailure
+    """
+)
+PROPERTIES = words("property setter getter deleter cached_property abstractproperty")
+FIXTURES = words("fixture yield_fixture")
+CACHE_NAME = re.compile("cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
+
+MUTATORS = words(
+    """
+    add append appendleft clear connect discard disconnect extend insert pop popitem popleft push
+    put register remove reset reverse set setdefault sort subscribe unregister update configure
+    __setitem__ __delitem__ __setattr__ cache_clear setLevel addHandler removeHandler addFilter
+    """
+)
+MUTATOR_PREFIXES = ("set_", "add_", "register_", "remove_", "update_")
+# Calls whose result is a part of their receiver.
+ACCESSORS = words("get setdefault values items")
+
+# Functions that take an object and the name of one of its attributes.
+ATTRIBUTE_FUNCTIONS = words("getattr hasattr setattr delattr getattr_static object")
+# Functions that reach whatever their first argument names, unless it is a literal.
+NAMING_FUNCTIONS = words(
+    """
+    import_module __import__ importorskip run_module run_path resolve_name locate eval exec
+    getfixturevalue attrgetter methodcaller
+    """
+)
+# Functions that hand over a whole namespace.
+NAMESPACE_FUNCTIONS = words("globals vars dir getmembers getmembers_static")
+# Variables whose `__dict__` is that of a class or module. "" stands for a computed object.
+NAMESPACE_HOLDERS = words("cls klass base __class__ mod module") | {""}
+# Even with a literal, these use the names around them.
+ALWAYS_COMPUTED = words("eval exec")
+LOOKUP_FUNCTIONS = (
+    ATTRIBUTE_FUNCTIONS | NAMING_FUNCTIONS | NAMESPACE_FUNCTIONS | {"isinstance", "issubclass"}
+)
+DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*")
+
+
+def is_mutator(name: str) -> bool:
+    return name in MUTATORS or name.startswith(MUTATOR_PREFIXES)
+
+
+def is_test_name(name: str) -> bool:
+    return name.startswith("test")
+
+
+def is_transparent(decorator: str) -> bool:
+    parts = decorator.replace(":", ".").split(".")
+    return parts[-1] in TRANSPARENT_DECORATORS or "mark" in parts[:-1] or parts[-2:-1] == ["patch"]
+
+
+def computed(name: str) -> str:
+    """The mention made by a call of `name` whose target is only known when it runs."""
+    return name + "()"

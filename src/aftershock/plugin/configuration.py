@@ -1,0 +1,114 @@
+"""Describe a pytest run to the selector."""
+
+import inspect
+import os
+import re
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from pathlib import Path
+
+import pytest
+
+from aftershock.outline.vocabulary import words
+from aftershock.plugin import internals
+from aftershock.plugin.items import Items
+from aftershock.select.suite import Suite
+
+# Options that choose, order, spread or report tests, but cannot change an outcome.
+NEUTRAL_OPTIONS = words(
+    """
+    basetemp cacheclear cacheshow capture code_highlight collectonly color confcutdir
+    continue_on_collection_errors debug deselect disable_warnings dist distload durations
+    durations_min failedfirst file_or_dir fold_skipped force_short_summary fulltrace help ignore
+    ignore_glob inifilename junitprefix keepduplicates keyword last_failed_no_failures lf
+    loadscopereorder markers markexpr maxfail maxprocesses maxschedchunk maxworkerrestart newfirst
+    no_cov no_cov_on_fail no_header no_summary numprocesses pastebin plugins px pyargs quiet
+    report_log reportchars rootdir rsyncdir rsyncignore setuponly setupplan setupshow
+    show_fixtures_per_test showcapture showfixtures showlocals tbstyle testrunuid trace traceconfig
+    tx usepdb usepdb_cls verbose version xfail_tb xmlpath htmlpath self_contained_html
+    """
+)
+NEUTRAL_PREFIXES = ("impact", "cov_", "stepwise", "log_cli", "log_file", "junit_", "json_report")
+NEUTRAL_SETTINGS = words("addopts cache_dir console_output_style minversion testpaths")
+NEUTRAL_PLUGINS = words(
+    "aftershock aftershock.plugin pytest-cov pytest-html pytest-sugar pytest-xdist xdist pytest_cov "
+    "cacheprovider cov stepwise"
+)
+DOTTED = re.compile(r"[A-Za-z_][\w.]*")
+
+
+def describe_options(config: pytest.Config, root: Path) -> dict[str, str]:
+    """Call this before plugins configure themselves: some then put random values in options."""
+    found = {}
+    for kind, values, neutral in (
+        ("option", vars(config.option), NEUTRAL_OPTIONS),
+        ("setting", internals.ini_values(config), NEUTRAL_SETTINGS),
+    ):
+        for name, value in values.items():
+            is_unset = (
+                value is None or value is False or (isinstance(value, list | str) and not value)
+            )
+            if not (is_unset or name in neutral or name.startswith(NEUTRAL_PREFIXES)):
+                found[f"pytest's {kind} '{name}'"] = _spell(value).replace(str(root), "")
+    installed = {dist.project_name for _, dist in config.pluginmanager.list_plugin_distinfo()}
+    for name in (*installed, *config.option.plugins):
+        if name.removeprefix("no:") not in NEUTRAL_PLUGINS:
+            found[f"the plugin {name}"] = "loaded"
+    # A plugin's defaults come and go with it, so a plugin is the first difference to name.
+    return dict(sorted(found.items()))
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spell, value))}]"
+    if isinstance(value, Mapping):
+        return _spell(sorted(value.items(), key=str))
+    if isinstance(value, str | int | float | Path | Enum):
+        return " ".join(str(value).split())
+    return re.sub(
+        r" at 0x\w+", "", repr(sorted(value, key=str) if isinstance(value, set) else value)
+    )
+
+
+def describe_suite(config: pytest.Config, items: Items, options: Mapping[str, str]) -> Suite:
+    doctests = list(config.getoption("doctestglob", None) or ["test*.txt"])
+    doctests += ["*.py"] if config.getoption("doctestmodules", False) else []
+    fallbacks = [
+        each for line in config.getini("impact_fallback_files") for each in _forms(line, items)
+    ]
+    cache = getattr(config, "cache", None)
+    failed = cache.get("cache/lastfailed", {}) if cache else {}
+    texts = (*options.values(), os.environ.get("DJANGO_SETTINGS_MODULE", ""))
+    return Suite(
+        test_patterns=config.getini("python_files"),
+        doctest_patterns=doctests,
+        scope=list(_scope(config, items)),
+        marks=config.option.markexpr,
+        config_file=(config.inipath and items.path_of(config.inipath)) or "",
+        plugins=set(_plugin_files(config, items)),
+        configured={name for text in texts for name in DOTTED.findall(text)},
+        options=options,
+        full_run_patterns=fallbacks,
+        last_failed=list(map(items.id_from_root, failed)) if isinstance(failed, dict) else (),
+    )
+
+
+def _forms(pattern: str, items: Items) -> Iterator[str]:
+    """A pattern may start at the git root or at pytest's rootdir, or be a bare file name."""
+    yield pattern
+    yield items.id_from_root(pattern)
+    if "/" not in pattern:
+        yield f"*/{pattern}"
+
+
+def _scope(config: pytest.Config, items: Items) -> Iterator[str]:
+    for argument in config.args:
+        file = config.invocation_params.dir / argument.partition("::")[0]
+        yield (os.path.exists(file) and items.path_of(file)) or ""
+
+
+def _plugin_files(config: pytest.Config, items: Items) -> Iterator[str]:
+    for plugin in config.pluginmanager.get_plugins():
+        file = getattr(plugin, "__file__", None) if inspect.ismodule(plugin) else None
+        if file and not file.endswith("conftest.py") and (path := items.path_of(file)):
+            yield path

@@ -1,0 +1,69 @@
+"""All use of pytest's private API, and the differences between its versions."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pytest
+from _pytest.mark import MarkMatcher
+from _pytest.mark.expression import Expression
+
+
+def ini_values(config: pytest.Config) -> dict[str, object]:
+    private: Any = config
+    if hasattr(private, "_inicfg"):
+        return {name: entry.value for name, entry in private._inicfg.items()}
+    return dict(private.inicfg)
+
+
+def hidden_by_marks(items: Iterable[pytest.Item], expression: str) -> Iterator[pytest.Item]:
+    compiled = Expression.compile(expression)
+    matcher: Any = MarkMatcher
+    for item in items:
+        if hasattr(matcher, "from_markers"):
+            marks = matcher.from_markers(item.iter_markers())
+        else:
+            marks = matcher.from_item(item)
+        if not compiled.evaluate(marks):
+            yield item
+
+
+def requested_so_far(request: object) -> dict[str, Any]:
+    """The fixtures that a test has asked for, by getfixturevalue too."""
+    return dict(getattr(request, "_fixture_defs", {}))
+
+
+def request_of(item: pytest.Item) -> object:
+    return getattr(item, "_request", None)
+
+
+def fixture_set(item: pytest.Item) -> object:
+    """An object shared by the tests that have the same fixtures, such as one function's."""
+    return getattr(item, "_fixtureinfo", None)
+
+
+def autouse_closure(item: pytest.Item) -> set[str]:
+    """The fixtures that a test gets without asking."""
+    info: Any = fixture_set(item)
+    if info is None:
+        return set()
+    marks = (name for mark in item.iter_markers("usefixtures") for name in mark.args)
+    names = list(set(info.initialnames).difference(info.argnames, marks))
+    for name in names:
+        for definition in info.name2fixturedefs.get(name, ())[-1:]:
+            names += [each for each in definition.argnames if each not in names]
+    return set(names).difference(info.argnames)
+
+
+def winning_fixtures(item: pytest.Item) -> Iterator[pytest.FixtureDef[Any]]:
+    """The definitions that a test will get, with those that an override asks for in turn."""
+    info: Any = fixture_set(item)
+    names = list(info.names_closure) if info else []
+    manager: Any = item.session._fixturemanager
+    place = item if pytest.version_tuple >= (8, 1) else item.nodeid
+    for name in names:
+        definitions = info.name2fixturedefs.get(name) or manager.getfixturedefs(name, place)
+        for definition in reversed(definitions or ()):
+            yield definition
+            names += [each for each in definition.argnames if each not in names]
+            if name not in definition.argnames:
+                break

@@ -1,0 +1,102 @@
+"""Translate pytest's items into the selector's terms."""
+
+import inspect
+import os
+import posixpath
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from aftershock.outline.vocabulary import words
+from aftershock.plugin import internals
+from aftershock.record.places import PROJECT, THIRD_PARTY, Places
+from aftershock.select import nodes
+from aftershock.select.nodes import OUTSIDE, Node
+from aftershock.select.plan import Test
+from aftershock.select.suite import ALWAYS_MARK
+
+PLAIN_MARKS = words(f"parametrize skip skipif xfail usefixtures filterwarnings {ALWAYS_MARK}")
+
+
+class Items:
+    def __init__(self, config: pytest.Config, places: Places) -> None:
+        self._places = places
+        self._rootdir = Path(os.path.relpath(config.rootpath.resolve(), places.root)).as_posix()
+        self.path_of = cache(self._path_of)
+        self._fixtures: dict[int, tuple[object, list[Node]]] = {}
+
+    def _path_of(self, file: Path | str) -> str | None:
+        paths = self._places.of_file(str(file))
+        return paths[-1] if paths else None
+
+    def id_from_root(self, nodeid: str) -> str:
+        path, mark, rest = nodeid.partition("::")
+        return posixpath.normpath(f"{self._rootdir}/{path}") + mark + rest
+
+    def file_of(self, node: pytest.Item | pytest.Collector) -> str:
+        return self.path_of(node.path) or node.path.as_posix()
+
+    def id_of(self, item: pytest.Item) -> str:
+        """Unlike a node id, this holds wherever pytest is run from, and under xdist's groups."""
+        names = []
+        for node in reversed(item.listchain()):
+            if isinstance(node, pytest.File | pytest.Directory | pytest.Session):
+                break
+            names.append(node.name)
+        return "::".join((self.file_of(item), *reversed(names)))
+
+    def as_test(self, item: pytest.Item) -> Test:
+        return Test(self.id_of(item), is_always(item), partial(self._roots, item))
+
+    def loaded_modules(self) -> set[str]:
+        return {path for _, _, kind, path in self._places.loaded_modules() if kind == PROJECT}
+
+    def uses_plugin(self, item: pytest.Item) -> bool:
+        """Whether third-party code may do work for a test that never names it."""
+        if any(mark.name not in PLAIN_MARKS for mark in item.iter_markers()):
+            return True
+        return OUTSIDE in self._fixture_roots(item) or OUTSIDE in self._definition(_function(item))
+
+    def is_from_plugin(self, definition: pytest.FixtureDef[Any]) -> bool:
+        return OUTSIDE in self._definition(definition.func)
+
+    def _roots(self, item: pytest.Item) -> Iterator[Node]:
+        yield from self._fixture_roots(item)
+        yield from self._definition(_function(item))
+        if self.uses_plugin(item):
+            yield OUTSIDE
+        if not isinstance(item, pytest.Function | pytest.DoctestItem) or item.path.suffix != ".py":
+            yield Node(nodes.OPAQUE)
+
+    def _fixture_roots(self, item: pytest.Item) -> list[Node]:
+        shared = internals.fixture_set(item)
+        key = object.__hash__(shared)
+        if key not in self._fixtures:
+            roots = []
+            automatic = internals.autouse_closure(item)
+            for definition in internals.winning_fixtures(item):
+                roots.append(Node(nodes.FIXTURE, name=definition.argname))
+                found = self._definition(definition.func)
+                # A plugin's autouse fixtures come with every test, used or not.
+                roots += (n for n in found if n != OUTSIDE or definition.argname not in automatic)
+            self._fixtures[key] = (shared, roots)
+        return self._fixtures[key][1]
+
+    def _definition(self, function: Any) -> list[Node]:
+        code = getattr(inspect.unwrap(function), "__code__", None) if function else None
+        kind, path = self._places.of_code(code.co_filename) if code else ("", "")
+        if code and kind == PROJECT and "." not in code.co_qualname.partition(".<")[0]:
+            return [Node(nodes.NAME, path, code.co_qualname.partition(".")[0])]
+        return [OUTSIDE] if kind == THIRD_PARTY else []
+
+
+def is_always(item: pytest.Item) -> bool:
+    return item.get_closest_marker(ALWAYS_MARK) is not None
+
+
+def _function(item: pytest.Item) -> object:
+    # Asking a method's item for its function would build an instance of its class.
+    return item.obj if isinstance(item, pytest.Function) and item.cls is None else None

@@ -1,0 +1,156 @@
+"""Tell the recorder on whose behalf code is running, and note how each test ends."""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import pytest
+
+from aftershock import facts
+from aftershock.baseline.model import Due
+from aftershock.baseline.recording import Collected, Recording
+from aftershock.plugin import internals
+from aftershock.plugin.items import Items, is_always
+from aftershock.record.harvest import Harvest
+from aftershock.record.traces import Trace
+from aftershock.select.plan import FAILED, MARKED
+
+Wrapper = Generator[None, Any, Any]
+
+
+class RecordingHooks:
+    def __init__(self, harvest: Harvest, items: Items) -> None:
+        self.harvest = harvest
+        self._recorder = harvest.recorder
+        self._items = items
+        self._passed: dict[str, tuple[Trace, float]] = {}
+        self._due: dict[str, Due] = {}
+        self._files: set[str] = set()
+        self._broken: set[str] = set()
+        self._collected: dict[str, Collected] = {}
+        self._reports: list[pytest.TestReport] = []
+        self._item: pytest.Item | None = None
+        self._requested: dict[str, Any] = {}
+        # The wide fixtures that are set up now, by name, and those torn down in this test.
+        self._standing: dict[str, list[Trace]] = defaultdict(list)
+        self._torn_down: list[Trace] = []
+        self._failed_teardowns: set[Trace] = set()
+
+    def finish(self) -> Recording:
+        for test, (trace, _) in self._passed.items() if self._failed_teardowns else ():
+            if not self._failed_teardowns.isdisjoint(trace.uses):
+                self._due[test] = Due("the teardown of one of its fixtures failed last time")
+        return self.harvest.finish(self._passed, self._due, self._collected, sorted(self._broken))
+
+    def note_collection(
+        self, config: pytest.Config, found: Sequence[pytest.Item], kept: Iterable[pytest.Item]
+    ) -> None:
+        """`found` is all that was collected, and `kept` what other plugins left of it."""
+        if config.getoption("lf", False):
+            return
+        folder = config.invocation_params.dir
+        in_part = {
+            self._items.path_of(folder / a.partition("::")[0]) for a in config.args if "::" in a
+        }
+        whole = self._files - self._broken - in_part
+        self._collected = {path: Collected([], []) for path in whole}
+        dropped = set(found).difference(kept)
+        marks = config.option.markexpr
+        hidden = set(internals.hidden_by_marks(dropped, marks)) if marks else set()
+        for item in found:
+            if file := self._collected.get(self._items.file_of(item)):
+                file.tests.append(self._items.id_of(item))
+                file.hidden.extend(file.tests[-1:] if item in hidden else ())
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        if isinstance(collector, pytest.Directory | pytest.Session):
+            return (yield)
+        path = self._items.file_of(collector)
+        trace = self._recorder.shared(facts.COLLECTION, path)
+        self._recorder.push(trace)
+        try:
+            report = yield
+        finally:
+            self._recorder.pop(trace)
+        (self._broken if report.failed else self._files).add(path)
+        return report
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        trace = self._recorder.new_trace(facts.TEST)
+        self._reports, self._torn_down, self._requested = [], [], {}
+        self._item = item
+        self._recorder.push(trace)
+        try:
+            return (yield)
+        finally:
+            self._recorder.pop(trace)
+            self._item = None
+            try:
+                self._conclude(item, trace)
+            except Exception as error:
+                self._recorder.fail(error)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        self._requested |= internals.requested_so_far(internals.request_of(item))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._item is not None:
+            self._reports.append(report)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest
+    ) -> Wrapper:
+        if fixturedef.scope == "function":
+            return (yield)
+        recorder = self._recorder
+        trace = recorder.new_trace(facts.FIXTURE, fixturedef.argname)
+        before = internals.requested_so_far(request)
+        # Finalizers run last to first, so these two enclose those that the fixture adds.
+        request.addfinalizer(partial(self._end_teardown, trace))
+        recorder.push(trace)
+        try:
+            return (yield)
+        finally:
+            recorder.pop(trace)
+            request.addfinalizer(partial(recorder.push, trace))
+            asks_by_name = "request" in fixturedef.argnames
+            names = {*before, *internals.requested_so_far(request)} if asks_by_name else set()
+            self._link(trace, names.union(fixturedef.argnames))
+            self._standing[trace.name].append(trace)
+
+    def _end_teardown(self, trace: Trace) -> None:
+        self._recorder.pop(trace)
+        self._standing[trace.name].remove(trace)
+        self._torn_down.append(trace)
+
+    def _link(self, trace: Trace, names: Iterable[str]) -> None:
+        for name in names:
+            trace.facts.add(facts.REQUESTED + name)
+            trace.uses.update(self._standing.get(name, ()))
+
+    def _conclude(self, item: pytest.Item, trace: Trace) -> None:
+        reports, test = self._reports, self._items.id_of(item)
+        names = {*getattr(item, "fixturenames", ()), *self._requested}
+        self._link(trace, names)
+        trace.uses.update(each for each in self._torn_down if each.name in names)
+        late = (
+            self._requested[name] for name in names.difference(getattr(item, "fixturenames", ()))
+        )
+        if self._items.uses_plugin(item) or any(map(self._items.is_from_plugin, late)):
+            trace.facts.add(facts.USES_PLUGIN)
+        if any(report.failed and report.when == "teardown" for report in reports):
+            # pytest blames the last test of a scope, which need not use the fixture at fault.
+            self._failed_teardowns.update(self._torn_down)
+        if any(report.failed for report in reports):
+            self._due[test] = Due(FAILED)
+        elif is_always(item):
+            self._due[test] = Due(MARKED)
+        elif reports and reports[-1].when == "teardown":
+            if test in self._passed:
+                trace.uses.add(self._passed[test][0])
+            self._passed[test] = (trace, sum(report.duration for report in reports))

@@ -1,0 +1,1 @@
+"""The tracer: what each test runs, opens, imports and starts."""

@@ -1,0 +1,99 @@
+"""Follow the work done beneath caches, so that the tests which they serve later inherit it."""
+
+from __future__ import annotations
+
+from _weakref import ref
+
+from aftershock.record.traces import Code, Trace, identity
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+
+    Work = set[Code | str]
+
+
+class Keeper:
+    """An object with a lazily filled attribute, and the work that may have filled it."""
+
+    __slots__ = ("reference", "trace", "work")
+
+    def __init__(self, holder: object, trace: Trace) -> None:
+        self.trace = trace
+        self.work: Work = set()
+        # Without a weak reference, a new object at the same address inherits too. That is safe.
+        self.reference = ref(holder) if type(holder).__weakrefoffset__ else None
+
+    def is_gone(self) -> bool:
+        return self.reference is not None and self.reference() is None
+
+
+class MemoWatch:
+    def __init__(self, current: Callable[[], Trace]) -> None:
+        self._current = current
+        # Calls in progress, by frame: where their part of the log starts, and who takes it.
+        self.calls: dict[FrameType, tuple[int, list[Work]]] = {}
+        # Functions entered and facts noted while any call is in progress.
+        self.log: list[Code | str] = []
+        self._keepers: dict[tuple[int, str], Keeper] = {}
+        self._purge_at = 10_000
+
+    def enter(self, code: Code, frame: FrameType) -> None:
+        takers = [trace.inherited for trace in code.kept]
+        if code.memos:
+            variables = frame.f_locals
+            for memo in code.memos:
+                # A holder that is no variable is a closure's cell, for which the code stands in.
+                holder = variables.get(memo.holder, code)
+                for attribute in memo.attributes or ("",):
+                    takers.append(self._keeper(holder, attribute).work)
+        self.calls.setdefault(frame, (len(self.log), takers))
+        self.log.append(code)
+
+    def leave(self, frame: FrameType) -> None:
+        calls, log = self.calls, self.log
+        is_innermost = bool(calls) and next(reversed(calls)) is frame
+        call = calls.pop(frame, None)
+        if call is None:
+            return
+        start, takers = call
+        work = set(log[start:])
+        for taker in takers:
+            taker |= work
+        if not calls:
+            log.clear()
+        elif is_innermost:
+            log[start:] = work
+
+    def finish_test(self) -> None:
+        """End the calls that never return, such as a thread's loop, and forget dead objects."""
+        for frame in reversed(list(self.calls)):
+            self.leave(frame)
+        if len(self._keepers) > self._purge_at:
+            alive = [item for item in list(self._keepers.items()) if not item[1].is_gone()]
+            self._keepers = dict(alive)
+            self._purge_at = 10_000 + 2 * len(alive)
+
+    def _keeper(self, holder: object, attribute: str) -> Keeper:
+        for base in type(holder).__mro__:
+            shared = base.__dict__.get(attribute)
+            if shared is not None:
+                if type(shared) in SHARED_CONTAINERS:
+                    holder = shared
+                break
+        key = (identity(holder), attribute)
+        keeper, trace = self._keepers.get(key), self._current()
+        if keeper is None or keeper.is_gone():
+            keeper = self._keepers[key] = Keeper(holder, trace)
+            return keeper
+        if keeper.trace is not trace:
+            keeper.trace = trace
+            trace.inherited |= keeper.work
+        if self.calls:
+            self.log += keeper.work
+        return keeper
+
+
+# A container in a class body is shared by every instance.
+SHARED_CONTAINERS = (dict, list, set)

@@ -1,0 +1,259 @@
+"""Charge all that the project's code does to the trace of whoever it is done for."""
+
+from __future__ import annotations
+
+import _thread
+import marshal
+import os
+import sys
+
+from aftershock import facts
+from aftershock.record.memos import MemoWatch
+from aftershock.record.observer import Observer
+from aftershock.record.tracers import start_tracer
+from aftershock.record.traces import CO_NEWLOCALS, Code, Trace, identity, nested_code
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from types import CodeType, FrameType
+
+    from aftershock.outline.model import Outline
+    from aftershock.record.places import Places
+
+CHILDREN_VARIABLE = "AFTERSHOCK_CHILDREN"
+
+
+class Recorder:
+    """Without `outline_of`, as in a child process, everything goes into one trace."""
+
+    def __init__(
+        self, places: Places, children: str, outline_of: Callable[[str], Outline] | None = None
+    ) -> None:
+        self.places = places
+        self.children = children
+        self.traces: list[Trace] = []
+        self.outlines: dict[str, Outline] = {}
+        self.module_names: dict[str, str] = {}
+        self.attempted: set[str] = set()
+        self.failure: Exception | None = None
+        # The thread, if any, that is doing our own work, on which no test depends.
+        self.busy = 0
+        self._outline_of = outline_of
+        self._shared: dict[tuple[str, str, int], Trace] = {}
+        self._stack = [self.shared(facts.SESSION)]
+        self._modules: list[tuple[FrameType, str, Trace]] = []
+        self._thread = _thread.get_ident()
+        self._thread_positions: dict[int, tuple[int, int]] = {}
+        self._memos = MemoWatch(self.current)
+        self.tracer = start_tracer(self._memos, self)
+        self._observer = Observer(self)
+        self._observer.start()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._become_child)
+
+    def stop(self) -> None:
+        self._flush()
+        self._memos.finish_test()
+        self._observer.stop()
+        self.tracer.stop()
+        for trace in self.traces:
+            trace.settle()
+
+    def fail(self, error: Exception) -> None:
+        """A bug of ours must not fail a test. Nor may what was recorded be trusted after it."""
+        if isinstance(error, RecursionError):
+            self.current().facts.add(facts.OPAQUE)
+        else:
+            self.failure = self.failure or error
+
+    # Traces.
+
+    def current(self) -> Trace:
+        return self._stack[-1]
+
+    def new_trace(self, kind: str, name: str = "", unit: int = -1) -> Trace:
+        trace = Trace(kind, name, unit)
+        self.traces.append(trace)
+        return trace
+
+    def shared(self, kind: str, name: str = "", unit: int = -1) -> Trace:
+        key = (kind, name, unit)
+        if key not in self._shared:
+            self._shared[key] = self.new_trace(kind, name, unit)
+        return self._shared[key]
+
+    def push(self, trace: Trace) -> None:
+        self._flush()
+        self._stack.append(trace)
+
+    def pop(self, trace: Trace) -> None:
+        if trace.kind == facts.TEST:
+            self._sample_threads()
+        self._flush()
+        if trace in self._stack:
+            del self._stack[len(self._stack) - 1 - self._stack[::-1].index(trace) :]
+        if trace.kind == facts.TEST:
+            self._memos.finish_test()
+            trace.settle()
+
+    def note(self, fact: str, *, kept: bool = False) -> None:
+        """`kept` says that outside code may keep the result, and serve later tests from it."""
+        self.catch_up()
+        self.current().facts.add(fact)
+        if self._memos.calls:
+            self._memos.log.append(fact)
+        if kept and self._outline_of:
+            self.shared(facts.OUTSIDE).facts.add(fact)
+
+    def _flush(self) -> None:
+        trace = self.current()
+        if self.tracer.was_displaced():
+            trace.facts.add(facts.OPAQUE)
+        # While another thread runs, an import cannot be told from the test that it interrupts.
+        also = []
+        if trace.kind == facts.IMPORT and _thread._count():
+            also = [each for each in self._stack if each.kind in (facts.TEST, facts.FIXTURE)]
+        known = trace.lines
+        for code, lines in self.tracer.drain():
+            before = known.get(code.path, 0)
+            if lines & code.entry:
+                code.starters[1:] = [trace]
+            elif not before & code.entry:
+                # A generator or thread that began elsewhere goes on from what it did there.
+                lines |= code.all_lines()
+                trace.uses.update(code.starters)
+            code.ever |= lines
+            known[code.path] = before | lines
+            for outer in also[-1:]:
+                outer.add_lines(code.path, lines)
+
+    def _sample_threads(self) -> None:
+        """A thread that moved within one statement, such as a blocking call, reports no line."""
+        if not _thread._count():
+            return
+        positions = {}
+        for thread, top in sys._current_frames().items():
+            positions[thread] = (identity(top), top.f_lasti)
+            if thread == self._thread or positions[thread] == self._thread_positions.get(thread):
+                continue
+            frame: FrameType | None = top
+            while frame is not None:
+                if code := self.tracer.codes.get(identity(frame.f_code)):
+                    self.current().add_lines(code.path, 1 << (frame.f_lineno or 0))
+                frame = frame.f_back
+        self._thread_positions = positions
+
+    # Code to follow.
+
+    def follow_module(self, raw: CodeType, path: str) -> None:
+        if identity(raw) in self.tracer.codes:
+            return
+        code = Code(raw, path)
+        code.is_module = self._outline_of is not None
+        self.tracer.follow(code)
+        # Class bodies are left out: their lines would pass for calls of the methods they define.
+        functions: list[CodeType] = []
+        bodies = [raw]
+        while bodies:
+            for each in bodies.pop().co_consts:
+                if type(each) is type(raw):
+                    is_function = each.co_flags & CO_NEWLOCALS and "<generic" not in each.co_name
+                    (functions if is_function else bodies).append(each)
+        self.follow_functions(functions, path)
+
+    def follow_functions(self, roots: Iterable[CodeType], path: str) -> None:
+        outline = self._outline(path)
+        memos = outline.memos_by_line if outline else {}
+        for raw in nested_code(roots):
+            if identity(raw) in self.tracer.codes or raw.co_name == "__annotate__":
+                continue
+            code = Code(raw, path)
+            if raw.co_firstlineno in memos and not raw.co_name.startswith("<"):
+                code.memos = [memo for memo in memos[raw.co_firstlineno] if memo.holder]
+                if len(code.memos) < len(memos[raw.co_firstlineno]):
+                    self._keep_beneath(code, facts.MEMO)
+            self.tracer.follow(code)
+
+    def mark_cached(self, raw: object) -> None:
+        if code := self.tracer.codes.get(identity(raw)):
+            self._keep_beneath(code, facts.CACHE)
+            self._flush()
+            self.tracer.follow(code)
+
+    def _keep_beneath(self, code: Code, kind: str) -> None:
+        outline = self.outlines.get(code.path)
+        unit = outline.definition_at(code.code.co_firstlineno) if outline else None
+        if unit is not None and (trace := self.shared(kind, code.path, unit)) not in code.kept:
+            code.kept.append(trace)
+
+    def _outline(self, path: str) -> Outline | None:
+        if self._outline_of is not None and path not in self.outlines:
+            self.busy = _thread.get_ident()
+            try:
+                self.outlines[path] = self._outline_of(path)
+            finally:
+                self.busy = 0
+        return self.outlines.get(path)
+
+    # Imports: each module-level statement has a trace of its own.
+
+    def enter_module(self, code: Code, frame: FrameType) -> None:
+        name = frame.f_globals.get("__name__")
+        if type(name) is str and frame.f_globals.get("__spec__") is not None:
+            self.module_names[name] = code.path
+        # Run by a script runner or from another thread, its work may serve the test itself.
+        if name == "__main__" or not self._outline_of or _thread.get_ident() != self._thread:
+            self.note(facts.LOADED + code.path)
+            self.current().add_lines(code.path, code.all_lines() if name == "__main__" else 0)
+            if name != "__main__":
+                self.shared(facts.IMPORT, code.path).uses.add(self.current())
+            return
+        trace = self.shared(facts.IMPORT, code.path)
+        self._modules.append((frame, code.path, trace))
+        self.push(trace)
+
+    def at_line(self, frame: FrameType, line: int) -> None:
+        if self._modules and self._modules[-1][0] is frame and self._outline_of:
+            _, path, trace = self._modules[-1]
+            unit = self.outlines[path].statement_at.get(line, -1)
+            if unit != trace.unit and self.current() is trace:
+                self._flush()
+                trace = self._stack[-1] = self.shared(facts.IMPORT, path, unit)
+                self._modules[-1] = (frame, path, trace)
+
+    def catch_up(self) -> None:
+        """Find the statement being run, for a tracer that reports no lines."""
+        if self._modules:
+            frame = self._modules[-1][0]
+            self.at_line(frame, frame.f_lineno)
+
+    def leave_module(self, frame: FrameType) -> None:
+        if self._modules and self._modules[-1][0] is frame:
+            self.pop(self._modules.pop()[2])
+
+    # Being a child.
+
+    def _become_child(self) -> None:
+        self._outline_of = None
+        self._modules.clear()
+        self._thread = _thread.get_ident()
+
+    def report_as_child(self) -> None:
+        self._flush()
+        trace = self.current()
+        trace.settle()
+        loaded = {
+            code.path for code in self.tracer.codes.values() if code.code.co_name == "<module>"
+        }
+        loaded = {path for path in loaded if path not in self.outlines}
+        found = trace.facts | {facts.LOADED + path for path in loaded}
+        attempted = self.attempted | {name.partition(".")[0] for name in list(sys.modules)}
+        if self.failure is None:
+            try:
+                # A process id may be used again, so reports are appended.
+                with open(os.path.join(self.children, str(os.getpid())), "ab") as report:
+                    report.write(marshal.dumps((trace.lines, found, attempted)))
+            except OSError:
+                # The parent has gone. If not, it finds no report and trusts nothing.
+                return

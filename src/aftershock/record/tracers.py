@@ -1,0 +1,272 @@
+"""The two ways of seeing code run: sys.monitoring by statement, and on 3.11 by whole function."""
+
+from __future__ import annotations
+
+import sys
+
+from aftershock.record.traces import CO_COROUTINE, Code, identity
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType, FrameType
+    from typing import Protocol
+
+    from aftershock.record.memos import MemoWatch
+
+    Spy = Callable[[FrameType], None]
+
+    class ImportListener(Protocol):
+        def enter_module(self, code: Code, frame: FrameType) -> None: ...
+        def at_line(self, frame: FrameType, line: int) -> None: ...
+        def leave_module(self, frame: FrameType) -> None: ...
+        def catch_up(self) -> None: ...
+
+
+# Entries are reported again while a memo runs. They stay on for this many calls after it, which
+# costs less than switching them off and on for each call of a busy memo.
+PATIENCE = 60
+
+
+class TracerUnavailable(Exception):
+    pass
+
+
+class Tracer:
+    def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
+        self.codes: dict[int, Code] = {}
+        self._memos = memos
+        self._imports = imports
+        self._fired: list[Code] = []
+        # Library functions that tell of something no audit event does.
+        self._on_entry: dict[int, Spy] = {}
+        self._on_return: dict[int, Spy] = {}
+
+    def follow(self, code: Code) -> None:
+        """Report this code's lines. Call it again after making the code a memo."""
+        self.codes[identity(code.code)] = code
+
+    def spy(self, code: CodeType, spy: Spy, *, on_return: bool) -> None:
+        (self._on_return if on_return else self._on_entry)[identity(code)] = spy
+
+    def drain(self) -> list[tuple[Code, int]]:
+        """Hand over the lines run since the last call, and be ready to see them again."""
+        drained = []
+        fired = self._fired
+        while fired:
+            code = fired.pop()
+            self._rearm(code)
+            lines, code.lines = code.lines, 0
+            drained.append((code, lines))
+        return drained
+
+    def was_displaced(self) -> bool:
+        """Whether something took this tracer's place, which it now takes back."""
+        return False
+
+    def stop(self) -> None:
+        raise NotImplementedError
+
+    def _rearm(self, code: Code) -> None:
+        pass
+
+
+class Monitor(Tracer):
+    """Each line reports once and is then switched off, until the next boundary."""
+
+    def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
+        super().__init__(memos, imports)
+        monitoring = sys.monitoring
+        free = [tool for tool in (4, 3) if monitoring.get_tool(tool) is None]
+        if not free:
+            raise TracerUnavailable("other tools hold both free sys.monitoring slots")
+        self._tool = free[0]
+        monitoring.use_tool_id(self._tool, "aftershock")
+        self._events: dict[Code, int] = {}
+        self._spied: list[CodeType] = []
+        self._silenced: list[Code] = []
+        self._callbacks = self._make_callbacks()
+        for event, callback in self._callbacks.items():
+            monitoring.register_callback(self._tool, event, callback)
+        # Unwinding cannot be asked for by code object.
+        monitoring.set_events(self._tool, monitoring.events.PY_UNWIND)
+
+    def follow(self, code: Code) -> None:
+        super().follow(code)
+        on = sys.monitoring.events
+        events = on.LINE | on.PY_START | on.PY_RESUME
+        if code.is_module or code.memos or code.kept:
+            events |= on.PY_RETURN | (0 if code.code.co_flags & CO_COROUTINE else on.PY_YIELD)
+        self._events[code] = events
+        self._rearm(code)
+
+    def spy(self, code: CodeType, spy: Spy, *, on_return: bool) -> None:
+        super().spy(code, spy, on_return=on_return)
+        self._spied.append(code)
+        on = sys.monitoring.events
+        sys.monitoring.set_local_events(
+            self._tool, code, on.PY_RETURN if on_return else on.PY_START
+        )
+
+    def drain(self) -> list[tuple[Code, int]]:
+        self._silenced.clear()
+        return super().drain()
+
+    def stop(self) -> None:
+        monitoring = sys.monitoring
+        monitoring.set_events(self._tool, 0)
+        for event in self._callbacks:
+            monitoring.register_callback(self._tool, event, None)
+        for code in (*self._spied, *(each.code for each in self.codes.values())):
+            monitoring.set_local_events(self._tool, code, 0)
+        monitoring.free_tool_id(self._tool)
+
+    def _rearm(self, code: Code) -> None:
+        # restart_events() would do this for every tool, and make coverage.py pay again.
+        sys.monitoring.set_local_events(self._tool, code.code, 0)
+        sys.monitoring.set_local_events(self._tool, code.code, self._events[code])
+
+    def _make_callbacks(self) -> dict[int, Callable[..., object]]:
+        """Closures, because these are the hot path and locals are its cheapest names."""
+        on, disable, get_frame = sys.monitoring.events, sys.monitoring.DISABLE, sys._getframe
+        set_events, tool, entries = sys.monitoring.set_local_events, self._tool, self._events
+        codes, fired, silenced, imports = self.codes, self._fired, self._silenced, self._imports
+        memos, calls, log = self._memos, self._memos.calls, self._memos.log
+        on_entry, on_return = self._on_entry, self._on_return
+        not_entries = ~(on.PY_START | on.PY_RESUME)
+        patience = 0
+
+        def line(raw: CodeType, number: int) -> object:
+            code = codes[identity(raw)]
+            if code.is_module:
+                imports.at_line(get_frame(1), number)
+                return None
+            if not code.lines:
+                fired.append(code)
+            code.lines |= 1 << number
+            return disable
+
+        def start(raw: CodeType, offset: int, resumed: bool = False) -> object:
+            nonlocal patience
+            code = codes.get(identity(raw))
+            if code is None:
+                on_entry[identity(raw)](get_frame(1))
+                return None
+            if code.is_module:
+                imports.enter_module(code, get_frame(1))
+                return None
+            if not code.lines:
+                fired.append(code)
+            code.lines |= 1 if resumed else code.entry
+            if code.memos or code.kept:
+                while silenced:
+                    each = silenced.pop()
+                    set_events(tool, each.code, entries[each] & not_entries)
+                    set_events(tool, each.code, entries[each])
+                patience = PATIENCE
+                memos.enter(code, get_frame(2 if resumed else 1))
+            elif calls:
+                log.append(code)
+            elif patience:
+                patience -= 1
+            else:
+                silenced.append(code)
+                return disable
+            return None
+
+        def resume(raw: CodeType, offset: int) -> object:
+            return start(raw, offset, True)
+
+        def leave(raw: CodeType, offset: int, value: object) -> None:
+            code = codes.get(identity(raw))
+            if code is None:
+                if spy := on_return.get(identity(raw)):
+                    spy(get_frame(1))
+            elif code.is_module:
+                imports.leave_module(get_frame(1))
+            elif calls:
+                memos.leave(get_frame(1))
+
+        return {
+            on.LINE: line,
+            on.PY_START: start,
+            on.PY_RESUME: resume,
+            on.PY_RETURN: leave,
+            on.PY_YIELD: leave,
+            on.PY_UNWIND: leave,
+        }
+
+
+class Profiler(Tracer):
+    def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
+        super().__init__(memos, imports)
+        if sys.getprofile() is not None:
+            raise TracerUnavailable("a profiler is running")
+        self._all_lines: dict[Code, int] = {}
+        self._hook = self._make_hook()
+        self._install(self._hook)
+
+    def was_displaced(self) -> bool:
+        displaced = sys.getprofile() is not self._hook
+        if displaced:
+            self._install(self._hook)
+        return displaced
+
+    def drain(self) -> list[tuple[Code, int]]:
+        drained = []
+        for code, lines in super().drain():
+            if code not in self._all_lines:
+                self._all_lines[code] = code.all_lines() & ~code.entry
+            drained.append((code, lines | self._all_lines[code]))
+        return drained
+
+    def stop(self) -> None:
+        self._install(None)
+
+    @staticmethod
+    def _install(hook: Callable[[FrameType, str, object], None] | None) -> None:
+        import threading
+
+        threading.setprofile(hook)
+        sys.setprofile(hook)
+
+    def _make_hook(self) -> Callable[[FrameType, str, object], None]:
+        codes, fired, imports = self.codes, self._fired, self._imports
+        memos, calls, log = self._memos, self._memos.calls, self._memos.log
+        on_entry, on_return = self._on_entry, self._on_return
+
+        def enter(code: Code, frame: FrameType) -> None:
+            imports.catch_up()
+            if code.is_module:
+                imports.enter_module(code, frame)
+                return
+            if not code.lines:
+                fired.append(code)
+            # The argument of the RESUME instruction is 0 only at the start of a function.
+            code.lines |= 1 if code.code.co_code[frame.f_lasti + 1] else code.entry
+            if code.memos or code.kept:
+                memos.enter(code, frame)
+            elif calls:
+                log.append(code)
+
+        def hook(frame: FrameType, event: str, argument: object) -> None:
+            if event == "call":
+                key = identity(frame.f_code)
+                if key in codes:
+                    enter(codes[key], frame)
+                elif key in on_entry:
+                    on_entry[key](frame)
+            elif event == "return":
+                key = identity(frame.f_code)
+                if key in on_return:
+                    on_return[key](frame)
+                elif frame in calls:
+                    memos.leave(frame)
+                elif key in codes and codes[key].is_module:
+                    imports.leave_module(frame)
+
+        return hook
+
+
+def start_tracer(memos: MemoWatch, imports: ImportListener) -> Tracer:
+    return Monitor(memos, imports) if sys.version_info >= (3, 12) else Profiler(memos, imports)

@@ -1,0 +1,88 @@
+"""What the recorder keeps while tests run."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from types import CodeType
+
+    from aftershock.outline.model import Memo
+
+# id() raises an audit event, and hash() of a code object reads all of it.
+identity = object.__hash__
+
+CO_NEWLOCALS = 0x2
+CO_COROUTINE = 0x80
+CO_SUSPENDS = 0x20 | CO_COROUTINE | 0x200
+
+
+class Code:
+    """One code object of the project. Sets of lines are bitmaps."""
+
+    __slots__ = (
+        "code",
+        "entry",
+        "ever",
+        "is_module",
+        "kept",
+        "lines",
+        "memos",
+        "path",
+        "starters",
+    )
+
+    def __init__(self, code: CodeType, path: str) -> None:
+        self.code = code
+        self.path = path
+        self.entry = 1 << code.co_firstlineno
+        # Lines run since the last boundary, and ever. Bit 0 says only that the code ran.
+        self.lines = 0
+        self.ever = 0
+        self.is_module = False
+        self.memos: Sequence[Memo] = ()
+        # The trace that takes what runs beneath this function, if a global or a cache keeps it.
+        self.kept: list[Trace] = []
+        # The first and the latest trace that entered it.
+        self.starters: list[Trace] = []
+
+    def all_lines(self) -> int:
+        lines = self.entry
+        for line in {line for _, _, line in self.code.co_lines() if line}:
+            lines |= 1 << line
+        return lines
+
+
+class Trace:
+    """All that one test, fixture or import-time statement did."""
+
+    __slots__ = ("facts", "inherited", "kind", "lines", "name", "unit", "uses")
+
+    def __init__(self, kind: str, name: str = "", unit: int = -1) -> None:
+        self.kind = kind
+        self.name = name
+        self.unit = unit
+        self.lines: dict[str, int] = {}
+        self.facts: set[str] = set()
+        self.uses: set[Trace] = set()
+        # Functions and facts of work that was done elsewhere, or beneath a memo.
+        self.inherited: set[Code | str] = set()
+
+    def settle(self) -> None:
+        for work in self.inherited:
+            if isinstance(work, str):
+                self.facts.add(work)
+            else:
+                self.add_lines(work.path, work.ever | work.entry)
+        self.inherited = set()
+
+    def add_lines(self, path: str, lines: int) -> None:
+        self.lines[path] = self.lines.get(path, 0) | lines
+
+
+def nested_code(roots: Iterable[CodeType]) -> Iterator[CodeType]:
+    pending = list(roots)
+    while pending:
+        code = pending.pop()
+        yield code
+        pending += (each for each in code.co_consts if type(each) is type(code))

@@ -1,0 +1,74 @@
+"""The few git commands that Aftershock runs. None of them writes to the repository."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from aftershock.rules import Doubt, Rule
+
+
+def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+    # Inside a git hook these are set, and would point a submodule's commands at its parent.
+    hook_variables = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
+    env = {name: value for name, value in os.environ.items() if name not in hook_variables}
+    try:
+        return subprocess.run(
+            ["git", "--no-optional-locks", *words],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except OSError as error:
+        cause = f"git could not be started ({error.strerror})"
+        raise Doubt(Rule.NO_GIT, cause, "Install git and put it on PATH.") from None
+
+
+def output(folder: Path, *words: str) -> bytes:
+    done = run(folder, *words)
+    if done.returncode:
+        cause = f"git {words[0]} failed ({_complaint(done)})"
+        raise Doubt(Rule.GIT_FAILED, cause, "Check the repository with: git fsck")
+    return done.stdout
+
+
+def find_root(folder: Path) -> Path:
+    done = run(folder, "rev-parse", "--show-toplevel")
+    if done.returncode:
+        cause = f"git finds no working tree here ({_complaint(done)})"
+        raise Doubt(Rule.NO_GIT, cause, "Run inside a clone, or start one with: git init")
+    return Path(os.fsdecode(done.stdout.rstrip(b"\r\n"))).resolve()
+
+
+def find_commit(root: Path, ref: str) -> str | None:
+    done = run(root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    return None if done.returncode else done.stdout.decode().strip()
+
+
+def resolve(root: Path, ref: str) -> str:
+    if commit := find_commit(root, ref):
+        return commit
+    if not find_commit(root, "HEAD"):
+        remedy = "Commit once, or record a baseline with: pytest --impact-record"
+        raise Doubt(Rule.NO_COMMITS, "the repository has no commits", remedy)
+    remote, _, branch = ref.partition("/")
+    if branch and remote in output(root, "remote").decode(errors="replace").split():
+        remedy = f"Fetch it with: git fetch {remote} {branch}"
+    else:
+        remedy = "Check its spelling, or fetch it with: git fetch"
+    raise Doubt(Rule.UNKNOWN_REF, f"'{ref}' is not in this clone", remedy)
+
+
+def merge_base(root: Path, ref: str, commit: str) -> str:
+    done = run(root, "merge-base", commit, "HEAD")
+    if not done.returncode:
+        return done.stdout.decode().strip()
+    if output(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+        cause = f"this shallow clone has no merge base of '{ref}' and HEAD"
+        raise Doubt(Rule.NO_MERGE_BASE, cause, "Deepen it with: git fetch --unshallow")
+    remedy = "Compare them directly with --impact-no-merge-base."
+    raise Doubt(Rule.NO_MERGE_BASE, f"'{ref}' and HEAD share no history", remedy)
+
+
+def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
+    return done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")

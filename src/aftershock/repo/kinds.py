@@ -1,0 +1,78 @@
+"""What a file is, judged by its path."""
+
+import re
+from fnmatch import translate
+from posixpath import basename, splitext
+
+
+def _any_of(patterns: str) -> str:
+    return "|".join(translate(pattern) for pattern in patterns.lower().split())
+
+
+PYTEST_CONFIGS = frozenset(
+    {
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "pyproject.toml",
+        "setup.cfg",
+        "tox.ini",
+    }
+)
+MANIFESTS = """
+    *requirements*.txt *requirements*.in constraints*.txt poetry.lock Pipfile Pipfile.lock uv.lock
+    pdm.lock pylock*.toml pixi.lock pixi.toml environment*.yml environment*.yaml conda-lock.yml
+    .python-version MANIFEST.in uv.toml hatch.toml
+"""
+NATIVE = """
+    *.c *.cc *.cpp *.cxx *.h *.hh *.hpp *.cu *.f *.f77 *.f90 *.pyx *.pxd *.pxi *.rs *.so *.pyd *.dll
+    *.dylib Cargo.toml Cargo.lock CMakeLists.txt meson.build meson.options
+"""
+PROSE = """
+    *.md *.markdown *.mdx *.rst *.adoc *.png *.jpg *.jpeg *.gif *.svg *.ico *.webp *.pdf *.cff
+    README* LICENSE* LICENCE* COPYING* NOTICE* AUTHORS* CONTRIBUTORS* CHANGELOG* CHANGES* HISTORY*
+    NEWS* CODEOWNERS
+"""
+TOOLING = """
+    *.pyi py.typed .gitignore .gitattributes .gitmodules .gitkeep .git-blame-ignore-revs .mailmap
+    .editorconfig .pre-commit-config.yaml .pre-commit-hooks.yaml .readthedocs.y*ml .gitlab-ci.yml
+    .travis.yml *appveyor.yml azure-pipelines.yml bitbucket-pipelines.yml Jenkinsfile *codecov.y*ml
+    .coveragerc .flake8 *pylintrc *ruff.toml *mypy.ini pyrightconfig.json .isort.cfg mkdocs.y*ml
+    renovate.json* .dockerignore .markdownlint* .yamllint* .prettier* .codespellrc Makefile justfile
+    coverage.xml coverage.json *.lcov junit*.xml *.log *.orig *.rej
+"""
+TOOLING_FOLDERS = frozenset(
+    {".github", ".gitlab", ".gitea", ".circleci", ".ci", ".devcontainer", ".vscode", ".idea"}
+)
+DOC_FOLDERS = frozenset({"doc", "docs", "changelog", "changelog.d", "changes", "newsfragments"})
+
+
+def _named(path: str, patterns: str) -> bool:
+    return re.match(_any_of(patterns), basename(path).lower()) is not None
+
+
+def is_python(path: str) -> bool:
+    return path.endswith(".py")
+
+
+def is_manifest(path: str) -> bool:
+    folders = path.split("/")[:-1]
+    listed = "requirements" in folders and splitext(path)[1] in (".txt", ".in")
+    return (listed or _named(path, MANIFESTS)) and not _in_docs_or_tooling(path)
+
+
+def is_native(path: str) -> bool:
+    return _named(path, NATIVE) and not _in_docs_or_tooling(path)
+
+
+def is_prose(path: str) -> bool:
+    return _named(path, PROSE) or path.partition("/")[0] in DOC_FOLDERS
+
+
+def is_tooling(path: str) -> bool:
+    return _named(path, TOOLING) or not TOOLING_FOLDERS.isdisjoint(path.split("/")[:-1])
+
+
+def _in_docs_or_tooling(path: str) -> bool:
+    return path.partition("/")[0] in DOC_FOLDERS | TOOLING_FOLDERS

@@ -1,0 +1,68 @@
+"""All that there is to say about one run's selection."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from aftershock.rules import Notice
+from aftershock.select.plan import COLD, RECORDED, Plan, Verdict
+
+
+class Selection(NamedTuple):
+    """What a process that collected tests made of the plan."""
+
+    # By pytest's node id.
+    verdicts: Sequence[tuple[str, Verdict]] = ()
+    skipped_files: Sequence[str] = ()
+
+
+class Outcome(NamedTuple):
+    plan: Plan
+    selection: Selection
+    # None where tests were only collected.
+    tests_run: int | None
+    # Remarks from recording and saving.
+    notices: Sequence[Notice]
+    is_record_run: bool
+
+    @property
+    def selected(self) -> list[tuple[str, Verdict]]:
+        return [each for each in self.selection.verdicts if each[1].runs]
+
+    @property
+    def deselected(self) -> list[tuple[str, Verdict]]:
+        return [each for each in self.selection.verdicts if not each[1].runs]
+
+    @property
+    def unknown_files(self) -> int:
+        """Uncollected files whose tests nobody has counted."""
+        return sum(not self.plan.is_complete(path) for path in self.selection.skipped_files)
+
+    @property
+    def tests_skipped(self) -> int:
+        files = filter(self.plan.is_complete, self.selection.skipped_files)
+        return len(self.deselected) + sum(self.plan.files[path].tests for path in files)
+
+    @property
+    def seconds_saved(self) -> float:
+        records = filter(None, map(self.plan.files.get, self.selection.skipped_files))
+        return sum(v.seconds for _, v in self.deselected) + sum(each.seconds for each in records)
+
+    @property
+    def full_run_causes(self) -> list[Notice]:
+        """The reasons that made tests run without being judged one by one."""
+        has_unjudged = any(not verdict.source for _, verdict in self.selection.verdicts)
+        is_told = has_unjudged or not self.plan.files
+        return self.plan.everything or (self.plan.unrecorded if is_told else [])
+
+    @property
+    def mode(self) -> str:
+        if self.is_record_run:
+            return "recording"
+        sources = {verdict.source for _, verdict in self.selection.verdicts}
+        sources.update(
+            RECORDED if self.plan.is_complete(p) else COLD for p in self.selection.skipped_files
+        )
+        known = [each for each in (RECORDED, COLD) if each in sources]
+        if not known and self.full_run_causes:
+            return "full run"
+        return " and ".join(known) or (RECORDED if self.plan.files else COLD)

@@ -1,0 +1,72 @@
+"""The lines that end a pytest run."""
+
+from collections.abc import Iterator
+
+from aftershock.report.outcome import Outcome
+from aftershock.rules import Notice
+
+PREFIX = "aftershock: "
+MOST_NOTICES = 5
+
+
+def summary(outcome: Outcome) -> str:
+    if outcome.tests_run is None:
+        line = f"selected {_count(len(outcome.selected), 'test')}"
+    else:
+        line = f"ran {_count(outcome.tests_run, 'test')}"
+    tests, files = outcome.tests_skipped, outcome.unknown_files
+    if not outcome.is_record_run:
+        skipped = [_count(tests, "test")] if tests or not files else []
+        skipped += [_count(files, "uncollected file")] if files else []
+        line += f", skipped {' and '.join(skipped)}"
+    seconds = outcome.seconds_saved
+    saved = f", saved {_duration(seconds)}" if seconds else ""
+    return f"{PREFIX}{line} ({outcome.mode}{saved})"
+
+
+def messages(outcome: Outcome) -> Iterator[str]:
+    if causes := outcome.full_run_causes:
+        unjudged = sum(not verdict.source for _, verdict in outcome.selection.verdicts)
+        is_all = unjudged == len(outcome.selection.verdicts) and not outcome.selection.skipped_files
+        tests = _count(unjudged, "test") if unjudged else "tests"
+        scope = f"all {tests}" if is_all else f"{tests} without a record"
+        yield from _message(causes[0], f"running {scope}: ")
+    told = {notice.cause for notice in causes[:1]}
+    notices = [n for n in (*outcome.plan.notices, *outcome.notices) if n.cause not in told]
+    for notice in notices[:MOST_NOTICES]:
+        yield from _message(notice, "")
+    if len(notices) > MOST_NOTICES:
+        yield f"{PREFIX}{len(notices) - MOST_NOTICES} more; see them with --impact-explain-json."
+
+
+def explanation(outcome: Outcome) -> Iterator[str]:
+    for label, verdicts in (("SELECTED  ", outcome.selected), ("DESELECTED", outcome.deselected)):
+        for test, verdict in verdicts:
+            yield printable(f"{label} {test}")
+            yield printable(f"    - {verdict.reason}")
+
+
+def printable(text: str) -> str:
+    """A file name must not move the cursor or start a line of its own."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
+def _message(notice: Notice, lead: str) -> Iterator[str]:
+    yield printable(f"{PREFIX}{lead}{notice.cause}. [{notice.rule}]")
+    if notice.remedy:
+        yield printable(f"  {notice.remedy}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.2f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest}s"

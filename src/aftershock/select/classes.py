@@ -1,0 +1,74 @@
+"""Who looks at a class or function from outside: bases, metaclasses and decorators."""
+
+from collections.abc import Iterator
+
+from aftershock.outline import model
+from aftershock.select import features, nodes
+from aftershock.select.effects import Effects
+from aftershock.select.project import FOREIGN, GLOBAL, Project
+from aftershock.select.suite import Suite
+
+
+class Classes:
+    def __init__(self, project: Project, effects: Effects) -> None:
+        self._project = project
+        self._effects = effects
+
+    def is_open(self, path: str, name: str) -> bool:
+        """Whether something goes through a class's members: a dataclass, an enum, an ORM."""
+        for each in self._project.ancestry(path, name):
+            if each.kind == FOREIGN:
+                is_builtin = each.name.startswith("builtins.")
+                if not is_builtin and each.name not in features.PLAIN_BASES:
+                    return True
+            elif each.kind == GLOBAL:
+                outline = self._project.outline(each.path)
+                if f"{each.name}.__init_subclass__" in outline.bindings or any(
+                    unit.flags & model.DECORATED for unit in outline.definitions(each.name)
+                ):
+                    return True
+        return False
+
+    def is_framework_class(self, path: str, name: str) -> bool:
+        return any(
+            each.kind == FOREIGN and features.is_third_party(each.name)
+            for each in self._project.ancestry(path, name)
+        )
+
+    def holds_tests(self, path: str, name: str, suite: Suite) -> bool:
+        """Whether members named `test...` are tests, unlike Flask's `test_client`."""
+        return suite.is_test_file(path) or any(
+            suite.is_test_file(file)
+            and self._project.outline(file).units[index].kind == model.CLASS
+            for file, index in self.subclasses(path, name)
+        )
+
+    def subclasses(self, path: str, name: str) -> Iterator[tuple[str, int]]:
+        """The class statements, at import time or in functions, that may derive from a class."""
+        for file, chain, index in self._project.all_users(path, name.partition(".")[0]):
+            unit = self._project.outline(file).units[index]
+            if chain in unit.origins and unit.kind in (model.CLASS, model.STEP):
+                yield file, index
+
+    def is_shown_to_library(self, path: str, index: int, part: str) -> bool:
+        """Whether a decorator or base hands a definition to code that may read this part of it."""
+        project = self._project
+        unit = project.outline(path).units[index]
+        if unit.kind == model.CLASS and self.is_framework_class(path, unit.qualname):
+            return True
+        if not unit.effects:
+            return False
+        beneath = self._effects.steps(self._effects.reach(path, index))
+        calls = [(file, chain) for file, step in beneath for chain in step.calls]
+        for file, chain in (*((path, chain) for chain in unit.effects), *calls):
+            for meaning in project.follow(file, chain):
+                if meaning.kind == FOREIGN and features.is_third_party(meaning.name):
+                    return True
+                # `@app.get` may be any framework, and `@function.register` reads annotations.
+                is_method = meaning.kind == GLOBAL and bool(meaning.rest)
+                if is_method and any(
+                    each.kind == model.PLAIN or part == nodes.HINTS or each.flags & model.DECORATED
+                    for each in project.definitions(meaning)
+                ):
+                    return True
+        return False

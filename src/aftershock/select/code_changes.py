@@ -1,0 +1,250 @@
+"""Where the effects of a change to Python source start."""
+
+from collections.abc import Iterable, Iterator
+from posixpath import basename, dirname
+
+from aftershock.outline import model
+from aftershock.outline.diff import Difference
+from aftershock.outline.model import Unit
+from aftershock.outline.vocabulary import is_test_name
+from aftershock.select import mentions, nodes
+from aftershock.select.dependents import Dependents, Terms, binding, unit_node
+from aftershock.select.effects import Effects
+from aftershock.select.graph import Seed
+from aftershock.select.modules import stem_of
+from aftershock.select.nodes import OUTSIDE, Node, Term
+from aftershock.select.project import Project
+from aftershock.select.suite import is_conftest
+
+# A method that gains or loses one of these is another kind of member.
+MEMBER_KIND = model.ABSTRACT | model.PROPERTY | model.DECORATED | model.AUTOUSE
+
+
+class CodeChanges:
+    def __init__(self, dependents: Dependents, new: Project) -> None:
+        self._dependents = dependents
+        self._old, self._new = dependents.project, new
+        self._old_effects, self._new_effects = dependents.effects, Effects(new)
+
+    def seeds(self, path: str, difference: Difference) -> Iterator[Seed]:
+        old, new = difference.old, difference.new
+        for index in difference.reached:
+            function = old.enclosing(index)
+            terms = self._dependents.of_steps(path, function, [index])
+            yield from _seeds(_changed(path, old.units[function]), terms)
+        for outline, steps, project, effects in (
+            (old, difference.removed_steps, self._old, self._old_effects),
+            (new, difference.added_steps, self._new, self._new_effects),
+        ):
+            for index in steps:
+                change = _changed(path, outline.units[outline.enclosing(index)])
+                yield from _seeds(change, effects.leaked_by(path, index))
+                yield from _seeds(change, self._changed_fixtures(path, index, project, effects))
+        for index in (*difference.removed, *self._moved_with_consequence(path, difference)):
+            yield from _seeds(
+                _changed(path, old.units[index]), self._removed(path, difference, index)
+            )
+        counterparts = {after: before for before, after in difference.pairs.items()}
+        for index in difference.added:
+            terms = self._added(path, difference, index, counterparts)
+            yield from _seeds(_changed(path, new.units[index]), terms)
+        yield from _seeds(f"__all__ in {path} changed", self._exports(path, difference))
+        yield from _seeds(f"the imports of {path} changed", self._loaded_modules(path, difference))
+
+    def module_seeds(self, path: str, change: str) -> Iterator[Seed]:
+        """A module that came or went changes what imports of its name do."""
+        for file, index in self._old.importers(path):
+            yield from _seeds(change, self._dependents.of_units(file, [index]))
+        yield Seed(change, Node(nodes.LATE_LOADS, path))
+        yield Seed(change, Node(nodes.WHOLE, path))
+        if basename(path) == "__init__.py":
+            # The modules beside it now have other names, and pytest other import roots.
+            yield Seed(change, Node(nodes.UNDER, dirname(path)))
+
+    def _removed(self, path: str, difference: Difference, index: int) -> Terms:
+        unit = difference.old.units[index]
+        yield unit_node(path, index, unit)
+        if unit.kind == model.DOC:
+            yield self._dependents.doctest(path, unit.owner)
+        if index not in difference.pairs:
+            yield from self._dependents.bound_by(path, unit, self._old)
+        yield from self._fixture_users(path, unit, self._old, self._old_effects)
+
+    def _added(
+        self, path: str, difference: Difference, index: int, counterparts: dict[int, int]
+    ) -> Terms:
+        unit = difference.new.units[index]
+        before = difference.old.units[counterparts[index]] if index in counterparts else None
+        if before is None or (before.flags ^ unit.flags) & MEMBER_KIND:
+            yield from self._dependents.bound_by(path, unit, self._new)
+        yield from self._new_effects.at_import(path, index)
+        yield from self._fixture_users(path, unit, self._new, self._new_effects)
+        if unit.kind == model.DOC:
+            yield self._dependents.doctest(path, unit.owner)
+        elif unit.owner and unit.kind != model.HINTS:
+            live = Node(nodes.LIVE, path, unit.owner)
+            for name in unit.binds:
+                yield from self._dependents.member_roles(live, name, [unit])
+            yield from () if unit.binds else [live]
+        if unit.kind == model.CLASS:
+            for base in self._new.ancestry(path, unit.qualname)[1:]:
+                live = Node(nodes.LIVE, base.path, base.name)
+                yield [Node(nodes.ATTRIBUTE, name="__subclasses__"), live]
+        if (
+            unit.parent in counterparts
+            and difference.new.units[unit.parent].flags & model.ENTANGLED
+        ):
+            yield from self._dependents.of_units(path, [counterparts[unit.parent]])
+
+    def _fixture_users(self, path: str, unit: Unit, project: Project, effects: Effects) -> Terms:
+        """Which definition wins for a fixture's name is a fact too."""
+        for name in unit.binds if not unit.owner else ():
+            names = project.exported(path, unit) or () if name == model.STAR else [name]
+            for each in sorted(names):
+                yield from self._dependents.fixture_users(path, each, project, effects)
+
+    def _changed_fixtures(self, path: str, index: int, project: Project, effects: Effects) -> Terms:
+        """A test that changes the object of a wide fixture changes it for the tests after it."""
+        outline = project.outline(path)
+        step, function = outline.units[index], outline.units[outline.enclosing(index)]
+        if function.fixture or is_test_name(function.binds[0]):
+            for name in step.mutates:
+                for file in project.mentioning(name):
+                    units = project.outline(file).units
+                    if any(unit.fixture == name and unit.flags & model.WIDE for unit in units):
+                        yield [Node(nodes.FIXTURE, name=name), self._dependents.scope_of(file)]
+
+    def _moved_with_consequence(self, path: str, difference: Difference) -> Iterator[int]:
+        """Order matters among fields, and where a name is bound twice or changed in place."""
+        old = difference.old
+        if not difference.moved:
+            return
+        effects = [n for i in old.import_time for n in self._old_effects.at_import(path, i)]
+        unsettled = {name for name, units in old.bindings.items() if len(units) > 1}
+        unsettled.update(node.name for node in effects if node.kind == nodes.NAME)
+        has_stars = model.STAR in old.bindings
+        for index in difference.moved:
+            unit = old.units[index]
+            names = {model.qualify(unit.owner, name) for name in unit.binds}
+            names.update(word for chain in unit.chains for word in model.split_chain(chain)[1])
+            evaluates = unit.flags & model.RISKY and unit.kind != model.CLASS and not unit.fixture
+            if unit.owner and not is_test_name("".join(unit.binds)):
+                if unit.kind == model.PLAIN or self._dependents.classes.is_open(path, unit.owner):
+                    yield from old.bindings.get(unit.owner, ())
+            if (
+                has_stars
+                or names & unsettled
+                or unit.flags & model.AUTOUSE
+                or (evaluates and effects and unit.kind != model.DEF)
+                or self._old_effects.at_import(path, index)
+            ):
+                yield index
+
+    def _exports(self, path: str, difference: Difference) -> Terms:
+        old, new = difference.old, difference.new
+        touched = [old.units[i] for i in difference.removed] + [
+            new.units[i] for i in difference.added
+        ]
+        if not any("__all__" in (*unit.binds, *unit.writes) for unit in touched):
+            return
+        if old.exports is not None and new.exports is not None:
+            names = set(old.exports) ^ set(new.exports)
+        else:
+            names = {*old.bindings, *new.bindings, *(old.exports or ()), *(new.exports or ())}
+            for star in old.definitions(model.STAR):
+                names |= self._old.exported(path, star) or set()
+        yield from (Node(nodes.EXPORT, path, name) for name in sorted(names) if name.isidentifier())
+
+    # An import brings with it the effects of all that it loads.
+
+    def _loaded_modules(self, path: str, difference: Difference) -> Terms:
+        old, new = difference.old, difference.new
+        sides = (
+            (self._old, self._new, self._old_effects, old, difference.removed),
+            (self._new, self._old, self._new_effects, new, difference.added),
+        )
+        loads = Node(nodes.LOADS, path)
+        for project, other, effects, outline, indexes in sides:
+            changed = [index for index in indexes if _runs_import(outline.units[index])]
+            if not changed:
+                continue
+            for module in sorted(_closure(project, [path]) - _closure(other, [path]) - {path}):
+                consequences = list(self._consequences(module, project, effects))
+                if consequences and not self._is_loaded_by_tests(module, other):
+                    yield from consequences
+                else:
+                    yield from ([each, loads] for each in consequences)
+            for index in changed:
+                name = outline.units[index].binds[0]
+                is_unused = name != model.STAR and not _is_used(outline, name, index)
+                if is_unused and mentions.imports_third_party(project, path, index):
+                    yield from (OUTSIDE, loads) if basename(path) != "__init__.py" else ()
+        moved = [index for index in difference.moved if _runs_import(old.units[index])]
+        direct = [
+            file for file, units in self._old.imports(path).items() if set(units) & set(moved)
+        ]
+        for module in sorted(_closure(self._old, direct, skip=path)):
+            for index in self._old.outline(module).import_time:
+                yield from ([each, loads] for each in self._old_effects.at_import(module, index))
+
+    def _consequences(self, module: str, project: Project, effects: Effects) -> Iterator[Node]:
+        outline = project.outline(module)
+        for index in outline.import_time:
+            # What a module does to its own names matters only to those who import it.
+            yield from (node for node in effects.at_import(module, index) if node.path != module)
+            if outline.units[index].kind == model.CLASS:
+                yield Node(nodes.ATTRIBUTE, name="__subclasses__")
+        stem = stem_of(module)
+        for package in project.modules.files(dirname(stem)):
+            yield binding(package, basename(stem))
+
+    def _is_loaded_by_tests(self, module: str, project: Project) -> bool:
+        pending, seen = [module], {module}
+        while pending:
+            path = pending.pop()
+            if path in project.paths and (
+                is_conftest(path) or self._dependents.suite.is_test_file(path)
+            ):
+                return True
+            importers = set(project.eager_importers(path)) - seen
+            seen |= importers
+            pending += importers
+        return False
+
+
+def _seeds(change: str, terms: Iterable[Term]) -> Iterator[Seed]:
+    return (Seed(change, term) for term in terms)
+
+
+def _changed(path: str, unit: Unit) -> str:
+    if unit.kind == model.DOC:
+        return f"the docstring of {unit.owner or 'the module'} in {path} changed"
+    if unit.kind == model.HINTS:
+        return f"the annotations of {unit.owner or 'the module'} in {path} changed"
+    if unit.fixture:
+        return f"fixture '{unit.fixture}' in {path} changed"
+    return f"{unit_node(path, 0, unit).name} in {path} changed"
+
+
+def _runs_import(unit: Unit) -> bool:
+    return unit.kind == model.IMPORT and not unit.flags & model.DORMANT
+
+
+def _is_used(outline: model.Outline, name: str, index: int) -> bool:
+    users = (each for units in outline.chains_by_word.get(name, {}).values() for each in units)
+    return any(each != index for each in users)
+
+
+def _closure(project: Project, starts: Iterable[str], skip: str = "") -> set[str]:
+    """The files that importing these runs."""
+    pending = [path for path in starts if path in project.paths and path != skip]
+    found = set(pending)
+    while pending:
+        path = pending.pop()
+        units = project.outline(path).units
+        imports = project.imports(path).items()
+        loaded = {file for file, indexes in imports if any(_runs_import(units[i]) for i in indexes)}
+        new = loaded.union(project.packages_of(path)) - found - {skip}
+        found |= new
+        pending += new
+    return found.intersection(project.paths)

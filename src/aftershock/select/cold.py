@@ -1,0 +1,128 @@
+"""Cold selection: a test depends on all that it can reach by name."""
+
+from collections.abc import Iterable
+from functools import cache
+from posixpath import dirname
+
+from aftershock.outline import model
+from aftershock.outline.texts import exact, requested
+from aftershock.outline.vocabulary import computed, is_test_name
+from aftershock.select import features, mentions, nodes
+from aftershock.select.dependents import Dependents, Terms
+from aftershock.select.graph import bitmap
+from aftershock.select.modules import folders_of, stem_of
+from aftershock.select.nodes import OUTSIDE, Node, narrowed
+from aftershock.select.project import Project
+from aftershock.select.suite import Suite, is_conftest, roots_of_file
+
+
+class ColdDependents(Dependents):
+    def __init__(self, project: Project, suite: Suite) -> None:
+        super().__init__(project, suite)
+        self._rules |= {nodes.OPAQUE: self._of_opaque, nodes.REQUESTED: self._of_request}
+        self._framework_roots = cache(lambda top: list(self._find_framework_roots(top)))
+
+    def of_steps(self, path: str, function: int, steps: list[int]) -> Terms:
+        yield Node(nodes.CALLABLE, path, self.project.outline(path).units[function].qualname)
+
+    def may_be_read_from_outside(self, member: str) -> bool:
+        return True
+
+    def _of_callable(self, node: Node) -> Terms:
+        yield from super()._of_callable(node)
+        outline = self.project.outline(node.path)
+        for index in outline.bindings.get(node.name, ()):
+            unit = outline.units[index]
+            if unit.kind == model.DEF and not is_test_name(unit.binds[0]):
+                yield from self.effects.kept_by(node.path, index)
+
+    def of_fixture(self, path: str, name: str) -> Terms:
+        """pytest says which definition each test gets, so a fixture's name alone is not used."""
+        definitions = self.project.outline(path).definitions(name)
+        if not definitions or any(
+            u.kind != model.DEF or u.flags & model.DECORATED for u in definitions
+        ):
+            yield from super().of_fixture(path, name)
+        scope = self.scope_of(path)
+        for unit in definitions:
+            if unit.fixture:
+                yield Node(nodes.SEES_FIXTURES, dirname(path) if is_conftest(path) else scope.path)
+                yield [Node(nodes.REQUESTED, name=unit.fixture), scope]
+
+    def _of_request(self, node: Node) -> Terms:
+        yield Node(nodes.TEXT, node.name, exact(node.name))
+        yield Node(nodes.USES, name=features.ANY_FIXTURE)
+        for path, indexes in mentions.of_text(self.project, requested(node.name), node.name):
+            units = self.project.outline(path).units
+            yield from (node._replace(name=units[i].fixture) for i in indexes if units[i].fixture)
+
+    def _of_opaque(self, node: Node) -> Terms:
+        yield Node(nodes.USES, name=features.UNBOUNDED)
+
+    def _of_whole_module(self, node: Node) -> Terms:
+        yield from super()._of_whole_module(node)
+        path = node.path
+        by_attribute = self.project.outline(path).by_attribute
+        for name in ("eval", "exec"):
+            yield from self.of_units(path, by_attribute.get(computed(name), ()))
+        yield from self._escaped(path)
+
+    def _of_late_import(self, node: Node) -> Terms:
+        yield from super()._of_late_import(node)
+        yield from self._escaped(node.path)
+
+    def _escaped(self, path: str) -> Terms:
+        """A framework may import a module that configuration names, or one in a named package."""
+        modules, stem = self.project.modules, stem_of(path)
+        if self.suite.is_test_file(path) or is_conftest(path) or path in self.suite.plugins:
+            return
+        if any(name in self.suite.configured for name in modules.names(stem)):
+            yield OUTSIDE
+        for package in (stem, *folders_of(stem)):
+            if modules.is_package(package):
+                yield from self._framework_roots(package)
+
+    def _find_framework_roots(self, package: str) -> Terms:
+        modules = self.project.modules
+        word = modules.last_name(package)
+        for path, indexes in mentions.of_text(self.project, word, word):
+            units = self.project.outline(path).units
+            settings = [
+                index
+                for index in indexes
+                if is_conftest(path) or any(name.isupper() for name in units[index].binds)
+            ]
+            for term in self.of_units(path, settings):
+                yield narrowed(term, OUTSIDE)
+        # Nothing imports it by its folder's name, so it may be installed under another.
+        is_top = not any(map(modules.is_package, folders_of(package)))
+        inside = self.project.beneath(package)
+        if is_top and not any(map(self.suite.is_test_file, inside)):
+            importers = self.project.importers(modules.files(package)[-1])
+            if not {file for file, _ in importers}.difference(inside):
+                yield OUTSIDE
+
+
+def file_masks(files: list[str], wanted: Iterable[Node]) -> dict[Node, int]:
+    """Before collection, a file stands for every test that it might turn out to hold."""
+    position = {path: number for number, path in enumerate(files)}
+    below: dict[Node, list[int]] = {}
+    for number, path in enumerate(files):
+        for root in roots_of_file(path):
+            below.setdefault(root, []).append(number)
+    everything = (1 << len(files)) - 1
+    masks = {}
+    for node in wanted:
+        if node.kind in (nodes.ATTRIBUTE, nodes.FIXTURE, nodes.THIRD_PARTY):
+            masks[node] = everything
+        elif node.kind == nodes.OPAQUE:
+            masks[node] = bitmap(n for n, path in enumerate(files) if not path.endswith(".py"))
+        elif (
+            node.kind in (nodes.NAME, nodes.DOCTEST, nodes.SEES_FIXTURES) and node.path in position
+        ):
+            masks[node] = 1 << position[node.path]
+        elif node.kind == nodes.SEES_FIXTURES:
+            masks[node] = bitmap(below.get(Node(nodes.UNDER, node.path), ()))
+        elif node in below:
+            masks[node] = bitmap(below[node])
+    return masks

@@ -1,0 +1,415 @@
+"""Who depends on each node: the rules that recorded and cold selection share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from posixpath import basename, dirname, join
+
+from aftershock.outline import model
+from aftershock.outline.model import Unit, qualify
+from aftershock.outline.texts import exact, text_hash
+from aftershock.outline.vocabulary import computed, is_test_name
+from aftershock.select import features, mentions, nodes
+from aftershock.select.classes import Classes
+from aftershock.select.effects import Effects
+from aftershock.select.features import FEATURES, is_dunder
+from aftershock.select.modules import stem_of
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, narrowed
+from aftershock.select.project import GLOBAL, Project
+from aftershock.select.suite import Suite, is_conftest
+
+Terms = Iterator[Term]
+
+REFLECTION = Node(nodes.USES, name=features.REFLECTION)
+ANY_MODULE = Node(nodes.USES, name=features.ANY_MODULE)
+READERS = {
+    nodes.DOC: Node(nodes.USES, name=features.READS_DOCS),
+    nodes.HINTS: Node(nodes.USES, name=features.READS_HINTS),
+}
+
+
+class Dependents:
+    """Subclasses say who runs a function's statements, and add what only they can know."""
+
+    def __init__(self, project: Project, suite: Suite) -> None:
+        self.project = project
+        self.suite = suite
+        self.effects = Effects(project)
+        self.classes = Classes(project, self.effects)
+        self._rules = {
+            nodes.NAME: self._of_name,
+            nodes.EXPORT: self._of_export,
+            nodes.UNIT: self._of_unit,
+            nodes.CALLABLE: self._of_callable,
+            nodes.MEMBER: self._of_member,
+            nodes.LIVE: self._of_live_class,
+            nodes.SHAPE: self._of_shape,
+            nodes.DOC: self._of_description,
+            nodes.HINTS: self._of_description,
+            nodes.HANDED: self._of_handed,
+            nodes.WHOLE: self._of_whole_module,
+            nodes.LOADS: self._of_import,
+            nodes.LATE_LOADS: self._of_late_import,
+            nodes.ATTRIBUTE: self._of_attribute,
+            nodes.TEXT: self._of_text,
+            nodes.WORD: self._of_word,
+            nodes.USES: self._of_feature,
+            nodes.PACKAGE: self._of_package,
+            nodes.THIRD_PARTY: self._of_third_party,
+        }
+        self._module_uses = cache(lambda path: list(mentions.of_module(project, path)))
+
+    def expand(self, node: Node) -> Iterable[Term]:
+        rule = self._rules.get(node.kind)
+        return rule(node) if rule else ()
+
+    def of_steps(self, path: str, function: int, steps: list[int]) -> Terms:
+        """Who runs these statements of a function, or enters it if it is among them."""
+        raise NotImplementedError
+
+    def may_be_read_from_outside(self, member: str) -> bool:
+        """Whether code that we cannot see may ask an object for this public attribute."""
+        raise NotImplementedError
+
+    # From units to nodes.
+
+    def of_units(self, path: str, indexes: Iterable[int]) -> Terms:
+        outline = self.project.outline(path)
+        steps = defaultdict(list)
+        for index in indexes:
+            unit = outline.units[index]
+            if unit.kind == model.STEP:
+                steps[outline.enclosing(index)].append(index)
+            elif unit.kind == model.DOC:
+                yield self.doctest(path, unit.owner)
+            else:
+                yield unit_node(path, index, unit)
+        for function, members in steps.items():
+            yield from self.of_steps(path, function, members)
+
+    def of_found(self, found: mentions.Found) -> Terms:
+        for path, indexes in found:
+            if indexes:
+                yield from self.of_units(path, indexes)
+
+    def doctest(self, path: str, owner: str) -> Node:
+        name = owner.rpartition(".")[2] or self.project.modules.last_name(stem_of(path))
+        return Node(nodes.DOCTEST, path, name)
+
+    def bound_by(self, path: str, unit: Unit, project: Project) -> Terms:
+        """The nodes of what an import-time unit of either version defines."""
+        if unit.kind in (model.DOC, model.HINTS):
+            yield Node(unit.kind, path, unit.owner)
+        for name in unit.binds:
+            if unit.kind == model.CLASS:
+                yield Node(nodes.LIVE, path, unit.qualname)
+            elif name != model.STAR:
+                yield binding(path, qualify(unit.owner, name))
+            elif (names := project.exported(path, unit)) is not None:
+                yield from (Node(nodes.NAME, path, each) for each in sorted(names))
+            else:
+                yield Node(nodes.LOADS, path)
+
+    def _of_unit(self, node: Node) -> Terms:
+        path, index = node.path, node.number
+        outline = self.project.outline(path)
+        unit = outline.units[index]
+        if unit.kind == model.DEF:
+            yield from self.of_header(path, index)
+        else:
+            yield from self.bound_by(path, unit, self.project)
+        yield from self.effects.at_import(path, index)
+        if unit.kind == model.GUARD:
+            inside = outline.children.get(index, ())
+            yield from (unit_node(path, each, outline.units[each]) for each in inside)
+        if unit.parent >= 0 and outline.units[unit.parent].flags & model.ENTANGLED:
+            yield from self.of_units(path, [unit.parent])
+        if unit.owner and unit.kind == model.PLAIN and not unit.binds:
+            yield Node(nodes.LIVE, path, unit.owner)
+
+    def of_header(self, path: str, index: int) -> Terms:
+        yield Node(nodes.CALLABLE, path, self.project.outline(path).units[index].qualname)
+
+    def _of_callable(self, node: Node) -> Terms:
+        yield binding(node.path, node.name)
+        for index in self.project.outline(node.path).bindings.get(node.name, ()):
+            yield from self.effects.at_import(node.path, index)
+
+    # Globals.
+
+    def _of_name(self, node: Node) -> Terms:
+        path, name = node.path, node.name
+        for file, _, units in self.project.users(path, name):
+            yield from self.of_units(file, units)
+        yield Node(nodes.EXPORT, path, name)
+        yield from self._pytest_roles(path, name)
+        if name in ("__getattr__", "__dir__"):
+            yield from self._missing_attributes(path)
+        if is_test_name(name) and self.suite.is_test_file(path):
+            return
+        yield Node(nodes.WHOLE, path)
+        yield Node(nodes.WORD, name=name)
+        yield from self._spelt_out(path, name)
+        for file, function in self._module_lookups.get(name, ()):
+            yield from self.of_steps(file, function, [function])
+
+    def _of_export(self, node: Node) -> Terms:
+        for importer in self.project.star_importers(node.path):
+            yield Node(nodes.NAME, importer, node.name)
+
+    def _spelt_out(self, path: str, name: str) -> Terms:
+        """A string such as "app.mail.send" mentions both the name and its module."""
+        modules = {text_hash(word) for word in self.project.modules.words(stem_of(path))}
+        for file, indexes in mentions.of_text(self.project, name, name):
+            units = self.project.outline(file).units
+            yield from self.of_units(file, [i for i in indexes if modules & set(units[i].texts)])
+
+    def _missing_attributes(self, path: str) -> Terms:
+        bound = self.project.outline(path).bindings
+        is_submodule = self.project.modules.exists
+        for file, name, units in self._module_uses(path):
+            if name and name not in bound and not is_submodule(join(stem_of(path), name)):
+                yield from self.of_units(file, units)
+
+    @cached_property
+    def _module_lookups(self) -> dict[str, set[tuple[str, int]]]:
+        """By attribute name, the functions that use it and take a module from sys.modules."""
+        found = defaultdict(set)
+        for path, indexes in mentions.of_feature(self.project, FEATURES[features.ANY_MODULE]):
+            outline = self.project.outline(path)
+            for function in {outline.enclosing(i) for i in indexes} - set(indexes):
+                for unit in map(outline.units.__getitem__, outline.within(function)):
+                    for name in (*unit.attrs, *unit.methods):
+                        found[name].add((path, function))
+        return found
+
+    # What pytest reads.
+
+    def scope_of(self, path: str) -> Node:
+        """The tests that can see a file's fixtures."""
+        if is_conftest(path):
+            return Node(nodes.UNDER, dirname(path))
+        return Node(nodes.FILE, path) if self.suite.is_test_file(path) else EVERYTHING
+
+    def _pytest_roles(self, path: str, name: str) -> Terms:
+        is_test_file = self.suite.is_test_file(path)
+        if name.startswith(features.SETUP_NAMES) and basename(path) == "__init__.py":
+            yield from [Node(nodes.UNDER, dirname(path))] if self._holds_tests(path) else ()
+        if name.startswith(("pytest_", "collect_ignore")) and not self._is_imported(path, name):
+            is_local = is_test_file or name.startswith(features.SCOPED_HOOKS)
+            yield self.scope_of(path) if is_local and name != "pytest_plugins" else EVERYTHING
+        elif is_test_file and name.startswith(features.SETUP_NAMES):
+            yield Node(nodes.FILE, path)
+        yield from self.of_fixture(path, name)
+
+    def _holds_tests(self, package: str) -> bool:
+        return any(map(self.suite.is_test_file, self.project.beneath(dirname(package))))
+
+    def _is_imported(self, path: str, name: str) -> bool:
+        """`import pytest_asyncio` is no hook."""
+        units = self.project.outline(path).definitions(name)
+        return bool(units) and all(
+            u.kind == model.IMPORT and u.origins[0][-1] == ":" for u in units
+        )
+
+    def of_fixture(self, path: str, name: str) -> Terms:
+        yield from self.fixture_users(path, name, self.project, self.effects)
+
+    def fixture_users(self, path: str, name: str, project: Project, effects: Effects) -> Terms:
+        """The tests for which a global of either version may be a fixture, by name alone."""
+        scope = self.scope_of(path)
+        is_plugin = scope == EVERYTHING
+        names = set() if is_plugin else {name}
+        for meaning in project.follow(path, name):
+            if meaning.kind != GLOBAL:
+                continue
+            outline = project.outline(meaning.path)
+            for index in outline.bindings.get(meaning.name, ()):
+                unit = outline.units[index]
+                made_by = effects.reach(meaning.path, index) if unit.kind == model.PLAIN else ()
+                parts = [unit, *(step for _, step in effects.steps(made_by))]
+                if any(each.flags & model.AUTOUSE for each in parts):
+                    is_seen = not is_plugin or self._is_plugin(path)
+                    yield from [scope] if is_seen else ()
+                names.update([unit.fixture] if unit.fixture else ())
+        for each in sorted(names):
+            yield [Node(nodes.FIXTURE, name=each), scope]
+            yield [Node(nodes.REQUESTED, name=each), scope]
+
+    def _is_plugin(self, path: str) -> bool:
+        return path in self.suite.plugins or any(True for _ in self._naming(path, plugins=True))
+
+    # Classes.
+
+    def _of_member(self, node: Node) -> Terms:
+        owner, _, name = node.name.rpartition(".")
+        live = Node(nodes.LIVE, node.path, owner)
+        definitions = self.project.outline(node.path).definitions(node.name)
+        yield from self.member_roles(live, name, definitions)
+        yield [Node(nodes.ATTRIBUTE, name=name), live]
+        if definitions and all(unit.fixture for unit in definitions):
+            return
+        if is_test_name(name) and self.classes.holds_tests(node.path, owner, self.suite):
+            return
+        yield [REFLECTION, live]
+        yield Node(nodes.SHAPE, node.path, owner)
+        is_private = name.startswith("_") and not name.endswith("_")
+        if not is_private and self.may_be_read_from_outside(name):
+            yield live
+
+    def member_roles(self, live: Node, name: str, definitions: Iterable[Unit]) -> Terms:
+        """What Python and pytest do with a member, of either version, without anyone naming it."""
+        if is_dunder(name) or name.startswith(features.SETUP_NAMES):
+            yield live
+        for unit in definitions:
+            if unit.flags & (model.ABSTRACT | model.AUTOUSE):
+                yield live
+            if unit.fixture:
+                yield [Node(nodes.FIXTURE, name=unit.fixture), live]
+                yield [Node(nodes.REQUESTED, name=unit.fixture), live]
+
+    def _of_live_class(self, node: Node) -> Terms:
+        path, name = node.path, node.name
+        yield from self._of_callable(node)
+        for base in self.project.ancestry(path, name)[1:]:
+            if base.kind == GLOBAL:
+                listed = Node(nodes.ATTRIBUTE, name="__subclasses__")
+                yield [listed, Node(nodes.LIVE, base.path, base.name)]
+        if self.classes.is_framework_class(path, name):
+            # ORMs and serializers refer to one another's classes by name.
+            for file, indexes in mentions.of_text(self.project, name, name):
+                units = self.project.outline(file).units
+                yield from self.of_units(file, [i for i in indexes if units[i].kind == model.PLAIN])
+
+    def _of_shape(self, node: Node) -> Terms:
+        if self.classes.is_open(node.path, node.name):
+            yield node._replace(kind=nodes.LIVE)
+            return
+        for path, index in self.classes.subclasses(node.path, node.name):
+            unit = self.project.outline(path).units[index]
+            if unit.kind == model.CLASS:
+                yield Node(nodes.SHAPE, path, unit.qualname)
+            else:
+                yield from self.of_units(path, [index])
+
+    # Docstrings and annotations.
+
+    def _of_description(self, node: Node) -> Terms:
+        path, name, readers = node.path, node.name, READERS[node.kind]
+        if not name:
+            yield [readers, Node(nodes.WHOLE, path)]
+            special = "__doc__" if node.kind == nodes.DOC else "__annotations__"
+            for file, _, units in self.project.users(path, special):
+                yield from self.of_units(file, units)
+            return
+        handed = Node(nodes.HANDED, path, name)
+        owner, _, last = name.rpartition(".")
+        outline = self.project.outline(path)
+        for index in outline.bindings.get(name, ()):
+            unit = outline.units[index]
+            users = Node(nodes.LIVE if unit.kind == model.CLASS else nodes.CALLABLE, path, name)
+            if self.classes.is_shown_to_library(path, index, node.kind):
+                yield users
+            elif unit.kind == model.CLASS or unit.flags & model.DECORATED or is_test_name(last):
+                yield [readers, users]
+            yield [readers, handed]
+            if not unit.flags & model.PROPERTY:
+                yield [handed, OUTSIDE]
+        if owner and node.kind == nodes.HINTS and last in ("__init__", "__new__", "__call__"):
+            yield Node(nodes.HINTS, path, owner)
+        if owner and self.classes.is_framework_class(path, owner):
+            yield Node(nodes.LIVE, path, owner)
+
+    def _of_handed(self, node: Node) -> Terms:
+        path = node.path
+        owner, _, name = node.name.rpartition(".")
+        if owner:
+            live = Node(nodes.LIVE, path, owner)
+            yield [REFLECTION, live]
+            for file, indexes in mentions.of_attribute(self.project, name):
+                units = self.project.outline(file).units
+                for term in self.of_units(file, [i for i in indexes if name in units[i].attrs]):
+                    yield narrowed(term, live)
+            return
+        yield Node(nodes.WHOLE, path)
+        for file, chain, index in self.project.all_users(path, name):
+            if chain in self.project.outline(file).units[index].values:
+                yield from self.of_units(file, [index])
+
+    # Modules.
+
+    def _of_whole_module(self, node: Node) -> Terms:
+        path, project = node.path, self.project
+        yield from self.of_units(
+            path, project.outline(path).by_attribute.get(computed("globals"), ())
+        )
+        for file, name, units in self._module_uses(path):
+            if name in ("", "__dict__"):
+                yield from self.of_units(file, units)
+        yield from self.of_found(self._naming(path, plugins=False))
+        yield [ANY_MODULE, REFLECTION]
+        stem = stem_of(path)
+        for parent in project.modules.files(dirname(stem)) if stem else ():
+            yield [Node(nodes.WHOLE, parent), Node(nodes.ATTRIBUTE, name=basename(stem))]
+            yield [Node(nodes.WHOLE, parent), REFLECTION]
+
+    def _naming(self, path: str, *, plugins: bool) -> mentions.Found:
+        """The strings that spell a module's name, either in `pytest_plugins` or elsewhere."""
+        stem = stem_of(path)
+        for name in self.project.modules.names(stem):
+            parent, dot, last = name.rpartition(".")
+            for token, word in ((name, last), (parent + dot, parent.rpartition(".")[2])):
+                for file, indexes in (
+                    mentions.of_text(self.project, exact(token), word) if word else ()
+                ):
+                    units = self.project.outline(file).units
+                    found = [i for i in indexes if ("pytest_plugins" in units[i].binds) == plugins]
+                    yield from [(file, found)] if found else ()
+
+    def _of_import(self, node: Node) -> Terms:
+        path = node.path
+        yield Node(nodes.FILE, path)
+        if is_conftest(path) or self._is_plugin(path):
+            yield self.scope_of(path)
+        for importer in self.project.eager_importers(path):
+            yield Node(nodes.LOADS, importer)
+        yield Node(nodes.LATE_LOADS, path)
+
+    def _of_late_import(self, node: Node) -> Terms:
+        for file, index in self.project.importers(node.path):
+            if self.project.outline(file).units[index].kind == model.STEP:
+                yield from self.of_units(file, [index])
+        yield from self.of_found(self._naming(node.path, plugins=False))
+
+    # Mentions.
+
+    def _of_attribute(self, node: Node) -> Terms:
+        yield from self.of_found(mentions.of_attribute(self.project, node.name))
+        yield Node(nodes.TEXT, node.name, node.name)
+
+    def _of_text(self, node: Node) -> Terms:
+        yield from self.of_found(mentions.of_text(self.project, node.name, node.path))
+
+    def _of_word(self, node: Node) -> Terms:
+        for path, indexes in mentions.of_text(self.project, node.name, node.name):
+            units = self.project.outline(path).units
+            yield from self.of_units(path, [i for i in indexes if units[i].flags & model.CODE_TEXT])
+
+    def _of_feature(self, node: Node) -> Terms:
+        yield from self.of_found(mentions.of_feature(self.project, FEATURES[node.name]))
+
+    def _of_package(self, node: Node) -> Terms:
+        yield from self.of_found(mentions.of_package(self.project, node.name))
+        yield Node(nodes.TEXT, node.name, exact(node.name))
+
+    def _of_third_party(self, node: Node) -> Terms:
+        yield from self.of_found(mentions.of_third_party(self.project))
+
+
+def binding(path: str, qualname: str) -> Node:
+    return Node(nodes.MEMBER if "." in qualname else nodes.NAME, path, qualname)
+
+
+def unit_node(path: str, index: int, unit: Unit) -> Node:
+    is_named = unit.binds and unit.binds[0] != model.STAR
+    return Node(nodes.UNIT, path, unit.qualname if is_named else f"line {unit.start}", index)

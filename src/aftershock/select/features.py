@@ -1,0 +1,167 @@
+"""What Aftershock knows of the standard library, pytest and a few common packages."""
+
+import sys
+from typing import NamedTuple
+
+from aftershock.outline.vocabulary import ATTRIBUTE_FUNCTIONS, NAMESPACE_FUNCTIONS, computed, words
+
+
+class Feature(NamedTuple):
+    """A way of reaching things without naming them."""
+
+    # Attribute names and marks of computed look-ups, on any object.
+    attributes: frozenset[str]
+    # Library functions, by full name.
+    functions: frozenset[str] = frozenset()
+
+
+def _computed(names: str) -> frozenset[str]:
+    return frozenset(map(computed, names.split()))
+
+
+REFLECTION = "a look-up by computed name"
+ANY_MODULE = "a look-up in sys.modules"
+READS_DOCS = "a reader of docstrings"
+READS_HINTS = "a reader of annotations"
+READS_SOURCE = "a reader of source code"
+READS_FILES = "a reader of files"
+LISTS_FOLDERS = "a folder listing"
+CHECKS_FILES = "a check for a file"
+ANY_FIXTURE = "getfixturevalue with a computed name"
+READS_METADATA = "a reader of installed packages' metadata"
+UNBOUNDED = "a child process, computed import, eval or pickle"
+
+FEATURES = {
+    REFLECTION: Feature(
+        _computed("getattr attrgetter methodcaller") | words("create_autospec"),
+        words("builtins.getattr:value inspect.classify_class_attrs"),
+    ),
+    ANY_MODULE: Feature(_computed("modules __import__")),
+    READS_DOCS: Feature(
+        words("__doc__"),
+        words(
+            """
+            builtins.help inspect.getdoc pydoc.render_doc pydoc.getdoc doctest.testmod
+            doctest.DocTestSuite doctest.DocTestFinder doctest.run_docstring_examples
+            """
+        ),
+    ),
+    READS_HINTS: Feature(
+        words("__annotations__ __annotate__ get_type_hints get_annotations __signature__"),
+        words(
+            """
+            inspect.signature inspect.getfullargspec inspect.get_annotations typing.get_type_hints
+            typing.get_overloads typing_extensions.get_type_hints annotationlib.get_annotations
+            """
+        ),
+    ),
+    READS_SOURCE: Feature(
+        frozenset(),
+        words(
+            """
+            inspect.getsource inspect.getsourcelines inspect.getcomments linecache.getline
+            linecache.getlines
+            """
+        ),
+    ),
+    READS_FILES: Feature(words("open read_text read_bytes"), words("builtins.open")),
+    LISTS_FOLDERS: Feature(
+        words("glob iglob rglob iterdir listdir scandir"),
+        words(
+            """
+            glob.glob glob.iglob os.listdir os.scandir os.walk shutil.copytree shutil.make_archive
+            pkgutil.iter_modules pkgutil.walk_packages
+            """
+        ),
+    ),
+    CHECKS_FILES: Feature(
+        words("exists lexists isfile isdir is_file is_dir stat lstat getsize access is_resource"),
+        words("os.path.exists os.path.isfile os.path.isdir os.stat shutil.which"),
+    ),
+    ANY_FIXTURE: Feature(_computed("getfixturevalue")),
+    READS_METADATA: Feature(
+        words("entry_points load_setuptools_entrypoints"),
+        words(
+            """
+            importlib.metadata.entry_points importlib.metadata.distributions
+            importlib.metadata.version importlib.metadata.metadata
+            """
+        ),
+    ),
+    UNBOUNDED: Feature(
+        _computed(
+            """
+            import_module __import__ importorskip run_module run_path resolve_name locate eval exec
+            """
+        )
+        | words(
+            """
+            exec_module load_module runpytest runpytest_subprocess runpytest_inprocess runpython
+            inline_run subprocess_exec subprocess_shell
+            """
+        ),
+        words(
+            """
+            subprocess.run subprocess.call subprocess.check_call subprocess.check_output
+            subprocess.Popen subprocess.getoutput subprocess.getstatusoutput os.system os.popen
+            os.execv os.execve os.execvp os.execvpe os.execl os.execlp os.spawnv os.spawnl
+            os.posix_spawn os.posix_spawnp pty.spawn asyncio.create_subprocess_exec
+            asyncio.create_subprocess_shell pexpect.spawn pexpect.run anyio.run_process
+            anyio.open_process trio.run_process pickle.load pickle.loads pickle.Unpickler
+            shelve.open dill.load dill.loads cloudpickle.load cloudpickle.loads joblib.load
+            importlib.metadata.entry_points importlib.import_module:value
+            logging.config.fileConfig doctest.testfile doctest.DocFileSuite pytest.main
+            """
+        ),
+    ),
+}
+SPELLINGS = {computed("getattr"): sorted(ATTRIBUTE_FUNCTIONS | NAMESPACE_FUNCTIONS | {"__dict__"})}
+# After this mark, a function counts only where it is passed on, as a literal call is followed.
+AS_VALUE = ":value"
+
+TEST_TOOLS = words("pytest _pytest py pluggy hypothesis mock typing_extensions mypy_extensions")
+# Packages whose decorators and base classes register nothing.
+SELF_CONTAINED = TEST_TOOLS | words("attr attrs pydantic msgspec numpy")
+# Bases that never look at a class's members, beyond the special ones.
+PLAIN_BASES = words("typing.Generic typing_extensions.Generic")
+
+# Calls that change the whole process and that nothing undoes after a test.
+PROCESS_CHANGERS = words(
+    """
+    os.chdir os.putenv os.unsetenv os.umask sys.setrecursionlimit sys.set_int_max_str_digits
+    locale.setlocale logging.disable logging.basicConfig logging.setLoggerClass
+    logging.config.dictConfig decimal.setcontext time.tzset signal.signal socket.setdefaulttimeout
+    asyncio.set_event_loop_policy multiprocessing.set_start_method copyreg.pickle codecs.register
+    """
+)
+HARMLESS_CALLS = words(
+    """
+    debug info warning warn error exception critical log print update_wrapper write flush close
+    exit TypeVar isinstance len
+    """
+)
+
+# Hooks that pytest calls only for tests below the conftest that defines them.
+SCOPED_HOOKS = (
+    "pytest_runtest_setup",
+    "pytest_runtest_call",
+    "pytest_runtest_teardown",
+    "pytest_runtest_makereport",
+    "pytest_pyfunc_call",
+    "pytest_generate_tests",
+    "pytest_pycollect_",
+    "pytest_collect_file",
+    "pytest_fixture_setup",
+    "collect_ignore",
+)
+# Names in a test module or class that apply to each test in it.
+SETUP_NAMES = ("pytestmark", "setup", "setUp", "teardown", "tearDown", "__test__", "pytest_")
+
+
+def is_third_party(dotted: str) -> bool:
+    top = dotted.partition(".")[0]
+    return top not in sys.stdlib_module_names and top not in TEST_TOOLS
+
+
+def is_dunder(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")

@@ -1,0 +1,152 @@
+"""Where the effects of a change to a file's content start, whatever the file holds."""
+
+from collections.abc import Callable
+from posixpath import basename, dirname, splitext
+
+from aftershock import facts
+from aftershock.baseline.model import Baseline
+from aftershock.outline import model
+from aftershock.outline.texts import exact
+from aftershock.repo import kinds
+from aftershock.select import features, mentions, nodes
+from aftershock.select.dependents import Dependents, Terms
+from aftershock.select.modules import folders_of
+from aftershock.select.nodes import OUTSIDE, Node
+from aftershock.select.recorded import fact_node
+from aftershock.select.suite import is_conftest
+
+OPAQUE = Node(nodes.OPAQUE)
+READS_FILES = features.FEATURES[features.READS_FILES]
+LISTS = Node(nodes.USES, name=features.LISTS_FOLDERS)
+CHECKS = Node(nodes.USES, name=features.CHECKS_FILES)
+
+
+class FileChanges:
+    def __init__(self, dependents: Dependents, baseline: Baseline | None) -> None:
+        self._dependents = dependents
+        self._project = dependents.project
+        self._baseline = baseline
+
+    def is_inert(self, path: str) -> bool:
+        """Prose, images and CI files matter only to tests that open or name them."""
+        is_named_so = kinds.is_prose(path) or kinds.is_tooling(path)
+        is_readme = basename(path).upper().startswith("README")
+        is_marker = path.endswith((".pyi", "py.typed", ".gitignore", ".gitkeep"))
+        return is_named_so and (is_readme or is_marker or self._home(path) is None)
+
+    def is_explained(self, path: str) -> bool:
+        """Whether anything says who reads a file."""
+        return self._was_opened(path) or any(
+            indexes
+            for node in (_text(basename(path)), *self._folders(path))
+            for _, indexes in mentions.of_text(self._project, node.name, node.path)
+        )
+
+    def is_homeless(self, path: str) -> bool:
+        return self._home(path) is None
+
+    def of_data(
+        self, path: str, came_or_went: bool, listings: list[str], *, by_name_only: bool
+    ) -> Terms:
+        """`listings` are the folders whose entries differ because of this file."""
+        yield Node(nodes.FILE, path)
+        yield from self._recorded(path, listings)
+        yield _text(basename(path))
+        if by_name_only:
+            return
+        is_inert = self.is_inert(path)
+        if not is_inert:
+            yield OPAQUE
+        hints = self._loose_names(path, is_inert)
+        if self._baseline is None:
+            yield from hints
+            yield from () if is_inert else [LISTS]
+            yield from [OUTSIDE] if self._is_in_package(path) and not is_inert else ()
+        elif came_or_went:
+            # Checks for a file raise no audit event.
+            yield from ([hint, each] for hint in hints for each in (CHECKS, OUTSIDE))
+            yield from [OUTSIDE] if self._is_in_package(path) and not is_inert else ()
+        elif not self._was_opened(path) and not is_inert:
+            # Nor do reads from C.
+            yield from hints
+        home = self._home(path)
+        if home is not None and not is_inert and not self.is_explained(path):
+            yield Node(nodes.UNDER, home)
+            yield from (Node(nodes.LOADS, module) for module in self._project.beneath(home))
+
+    def of_source_text(self, path: str, listings: list[str]) -> Terms:
+        """Those who read a Python file as text, comments and all."""
+        yield from self._recorded(path, listings)
+        if self._baseline is not None:
+            return
+        yield _text("*.py")
+        yield [Node(nodes.USES, name=features.READS_SOURCE), Node(nodes.LOADS, path)]
+        name = basename(path)
+        for file, indexes in mentions.of_text(self._project, name, splitext(name)[0]):
+            outline = self._project.outline(file)
+            if indexes and name != "__init__.py":
+                readers = mentions.of_feature(self._project, READS_FILES)
+                reading = {outline.enclosing(i) for f, found in readers if f == file for i in found}
+                named = [
+                    index
+                    for index in indexes
+                    if outline.units[index].kind != model.STEP
+                    or outline.enclosing(index) in reading
+                ]
+                yield from self._dependents.of_units(file, named)
+
+    def _recorded(self, path: str, listings: list[str]) -> Terms:
+        known = self._baseline.facts if self._baseline else {}
+        wanted = (facts.OPENED + path, *(facts.LISTED + folder for folder in listings))
+        yield from (fact_node(fact) for fact in wanted if fact in known)
+
+    def _was_opened(self, path: str) -> bool:
+        return self._baseline is not None and facts.OPENED + path in self._baseline.facts
+
+    def _folders(self, path: str) -> list[Node]:
+        """Mentions of the folders that hold only data, from the file up to the nearest code."""
+        modules = self._project.modules
+        names = []
+        for folder in folders_of(path)[:-1]:
+            if modules.children.get(folder) and folder != dirname(path):
+                break
+            if not any(map(self._is_test_or_conftest, self._project.beneath(folder))):
+                names.append(_text(basename(folder)))
+        return names
+
+    def _loose_names(self, path: str, is_inert: bool) -> list[Node]:
+        stem, suffix = splitext(basename(path))
+        if is_inert:
+            folders = [_text(basename(each), exact) for each in folders_of(path)[:-1]]
+            return [*folders, *((_text("*" + suffix), _text(suffix, exact)) if suffix else ())]
+        return [_text(stem), *self._folders(path), *([_text(suffix)] if suffix else ())]
+
+    def _home(self, path: str) -> str | None:
+        """The nearest package or test folder around a file."""
+        if path.partition("/")[0] in kinds.DOC_FOLDERS:
+            return None
+        for folder in folders_of(path)[:-1]:
+            if self._project.modules.is_package(folder) or any(
+                map(self._is_test_or_conftest, self._project.beneath(folder))
+            ):
+                return folder
+        return None
+
+    def _is_in_package(self, path: str) -> bool:
+        home = self._home(path)
+        beneath = self._project.beneath(home) if home is not None else []
+        return any(dirname(each) == home and not self._is_test_code(each) for each in beneath)
+
+    def _is_test_code(self, path: str) -> bool:
+        return (
+            self._is_test_or_conftest(path)
+            or basename(path) == "__init__.py"
+            and any(map(self._is_test_or_conftest, self._project.beneath(dirname(path))))
+        )
+
+    def _is_test_or_conftest(self, path: str) -> bool:
+        return is_conftest(path) or self._dependents.suite.is_test_file(path)
+
+
+def _text(token: str, form: Callable[[str], str] = str) -> Node:
+    return Node(nodes.TEXT, token, form(token))

@@ -1,0 +1,171 @@
+"""Walk from a change out to the tests, and solve for all tests at once with one bit for each."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from aftershock.select.nodes import Node, Term, describe
+
+Steps = tuple[str, "Steps | None"]
+
+
+class Seed(NamedTuple):
+    """A change in words, and where its effects start."""
+
+    change: str
+    term: Term
+
+
+class Graph:
+    """Plain data once explored, so that it can be sent to another process."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._numbers: dict[Node, int] = {}
+        # For each expanded node: the terms whose tests are also its tests.
+        self._terms: dict[int, list[tuple[int, ...]]] = {}
+        self._carriers: set[int] = set()
+
+    def explore(
+        self, terms: Iterable[Term], expand: Callable[[Node], Iterable[Term]]
+    ) -> list[Node]:
+        """Follow the change, and return the nodes that it newly flows through."""
+        pending = [self._term(term)[0] for term in terms]
+        reached = []
+        while pending:
+            number = pending.pop()
+            if number not in self._carriers:
+                self._carriers.add(number)
+                reached.append(self.nodes[number])
+                pending += (term[0] for term in self._expand(number, expand))
+        return reached
+
+    def complete(self, expand: Callable[[Node], Iterable[Term]]) -> None:
+        """Expand the nodes that only narrow a term."""
+        number = 0
+        while number < len(self.nodes):
+            self._expand(number, expand)
+            number += 1
+
+    def solve(self, direct: Mapping[Node, int]) -> "Solution":
+        """`direct` gives the tests that depend on a node by themselves."""
+        own = [direct.get(node, 0) for node in self.nodes]
+        values = own.copy()
+        order = [(number, self._terms[number]) for number in self._leaves_first()]
+        changed = True
+        while changed:
+            changed = False
+            for number, terms in order:
+                value = values[number]
+                for term in terms:
+                    tests = values[term[0]]
+                    if tests:
+                        for other in term[1:]:
+                            tests &= values[other]
+                        value |= tests
+                if value != values[number]:
+                    values[number], changed = value, True
+        return Solution(self, own, values)
+
+    def _term(self, term: Term) -> tuple[int, ...]:
+        if isinstance(term, list):
+            return tuple(map(self._number, term))
+        return (self._number(term),)
+
+    def _number(self, node: Node) -> int:
+        number = self._numbers.get(node)
+        if number is None:
+            number = self._numbers[node] = len(self.nodes)
+            self.nodes.append(node)
+        return number
+
+    def _expand(
+        self, number: int, expand: Callable[[Node], Iterable[Term]]
+    ) -> list[tuple[int, ...]]:
+        if number not in self._terms:
+            self._terms[number] = list(dict.fromkeys(map(self._term, expand(self.nodes[number]))))
+        return self._terms[number]
+
+    def _leaves_first(self) -> Iterator[int]:
+        seen = set()
+        stack: list[tuple[int, Iterator[int]]] = [(-1, iter(range(len(self.nodes))))]
+        while stack:
+            number, children = stack[-1]
+            for child in children:
+                if child not in seen:
+                    seen.add(child)
+                    stack.append((child, (each for term in self._terms[child] for each in term)))
+                    break
+            else:
+                stack.pop()
+                if stack and self._terms[number]:
+                    yield number
+
+
+class Solution:
+    def __init__(self, graph: Graph, own: list[int], values: list[int]) -> None:
+        self._graph = graph
+        self._own = own
+        self._values = values
+
+    def tests(self, term: Term) -> int:
+        return self._value(self._graph._term(term))
+
+    def paths(self, seeds: Sequence[Seed]) -> Iterator[tuple[int, list[str]]]:
+        """Each affected test once, in groups that share a shortest path from a change."""
+        graph = self._graph
+        queue: deque[tuple[int, int, Steps]] = deque()
+        seen: dict[int, int] = {}
+        unexplained = 0
+
+        def follow(term: tuple[int, ...], tests: int, steps: Steps) -> None:
+            if tests := tests & self._value(term) & ~seen.get(term[0], 0):
+                seen[term[0]] = seen.get(term[0], 0) | tests
+                queue.append((term[0], tests, steps))
+
+        for seed in seeds:
+            unexplained |= self.tests(seed.term)
+            follow(graph._term(seed.term), unexplained, (seed.change, None))
+        while queue and unexplained:
+            number, tests, steps = queue.popleft()
+            if not (tests := tests & unexplained):
+                continue
+            step = describe(graph.nodes[number])
+            if step and step not in steps[0]:
+                steps = (step, steps)
+            if arrived := tests & self._own[number]:
+                unexplained &= ~arrived
+                yield arrived, _unwind(steps)
+            for term in graph._terms[number]:
+                follow(term, tests & unexplained, steps)
+
+    def _value(self, term: tuple[int, ...]) -> int:
+        tests = self._values[term[0]]
+        for other in term[1:]:
+            tests &= self._values[other]
+        return tests
+
+
+def _unwind(steps: Steps | None) -> list[str]:
+    path = []
+    while steps is not None:
+        path.append(steps[0])
+        steps = steps[1]
+    return path[::-1]
+
+
+def bitmap(numbers: Iterable[int]) -> int:
+    """Shifting and joining a large integer once for each number would be quadratic."""
+    numbers = list(numbers)
+    bits = bytearray(max(numbers, default=0) // 8 + 1)
+    for number in numbers:
+        bits[number >> 3] |= 1 << (number & 7)
+    return int.from_bytes(bits, "little")
+
+
+def members(tests: int) -> Iterator[int]:
+    digits = f"{tests:b}"[::-1]
+    position = digits.find("1")
+    while position >= 0:
+        yield position
+        position = digits.find("1", position + 1)

@@ -1,0 +1,92 @@
+"""The things that a test can depend on. A node stands for the set of tests that depend on it."""
+
+from typing import NamedTuple
+
+# Code. `name` is a qualified name within `path`.
+NAME = "name"  # a global of a module
+MEMBER = "member"  # an attribute of a class
+CALLABLE = "callable"  # a function, through whatever names or holds it
+LIVE = "live"  # a class that is named, subclassed or instantiated
+SHAPE = "shape"  # a class whose members outside code enumerates
+UNIT = "unit"  # an import-time statement; `number` is its index
+RAN = "ran"  # statements of a function; `number` is a bitmap of lines
+EXPORT = "export"  # a global, as `import *` passes it on
+DOC = "doc"
+HINTS = "hints"
+HANDED = "handed"  # a function or class that is passed on as a value
+
+# Modules.
+WHOLE = "whole"  # a module held as a value, which gives access to all in it
+LOADS = "loads"  # the import of a module
+LATE_LOADS = "late loads"  # its import by a function or by name, which collection does not try
+
+# Mentions, anywhere in the project.
+ATTRIBUTE = "attribute"
+TEXT = "text"  # a token in a string; `path` is a word that the source must contain
+WORD = "word"  # a name in code that is held in a string
+USES = "uses"  # any of a group of library features; see features.py
+PACKAGE = "package"
+THIRD_PARTY = "third party"
+REQUESTED = "requested"  # a fixture that is asked for while the test runs
+OPAQUE = "opaque"
+
+# The baseline.
+FACT = "fact"
+TRACE = "trace"
+UNENTERED = "unentered"  # the tests that ran none of these lines
+
+# Properties of tests themselves.
+EVERY_TEST = "every test"
+FILE = "file"
+UNDER = "under"
+FIXTURE = "fixture"
+DOCTEST = "doctest"
+SEES_FIXTURES = "sees fixtures"  # a file that is not collected yet, below this folder
+
+
+class Node(NamedTuple):
+    kind: str
+    path: str = ""
+    name: str = ""
+    number: int = 0
+
+
+# A list stands for the tests in all of its nodes. The change flows through the first.
+Term = Node | list[Node]
+
+EVERYTHING = Node(EVERY_TEST)
+OUTSIDE = Node(THIRD_PARTY)
+
+_DESCRIPTIONS = {
+    NAME: "{name} in {path}",
+    MEMBER: "{name} in {path}",
+    CALLABLE: "{name} in {path}",
+    LIVE: "{name} in {path}",
+    UNIT: "{name} in {path}",
+    RAN: "ran {name} in {path}",
+    WHOLE: "the module {path}",
+    LOADS: "importing {path}",
+    TEXT: "a string that mentions '{name}'",
+    WORD: "code in a string that mentions {name}",
+    USES: "{name}",
+    PACKAGE: "the package {name}",
+    THIRD_PARTY: "third-party code",
+    REQUESTED: "fixture '{name}'",
+    FIXTURE: "fixture '{name}'",
+    OPAQUE: "a child process or dynamic code that cannot be followed",
+    TRACE: "{name}",
+    EVERY_TEST: "every test",
+    UNDER: "every test in {path}/",
+}
+
+
+def narrowed(term: Term, by: Node) -> list[Node]:
+    return [*term, by] if isinstance(term, list) else [term, by]
+
+
+def describe(node: Node) -> str:
+    """A step of an explanation, or "" for a node that would only repeat its neighbours."""
+    if node.kind == TRACE and not node.name:
+        return ""
+    name = node.name.lstrip("=(") if node.kind == TEXT else node.name
+    return _DESCRIPTIONS.get(node.kind, "").format(name=name, path=node.path or ".")

@@ -1,0 +1,294 @@
+"""One version of the project's Python code: find what names mean, and who mentions them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+from posixpath import dirname, join
+from typing import NamedTuple
+
+from aftershock.outline.model import (
+    CLASS,
+    DORMANT,
+    IMPORT,
+    STAR,
+    Outline,
+    Unit,
+    split_chain,
+)
+from aftershock.select.modules import Modules, folders_of, stem_of
+
+# Scanning all sources for one word is quick, but after this many an index is quicker.
+SCANS_BEFORE_INDEX = 30
+MAX_CHAIN = 40
+WORD = re.compile(rb"\w+")
+ESCAPED_WORD = re.compile(rb"\\[nrt](\w+)")
+
+MODULE = "module"
+GLOBAL = "global"
+FOREIGN = "foreign"
+# The path of a FOREIGN name that nothing binds, and so is taken for a built-in.
+UNBOUND = "<unbound>"
+
+
+class Meaning(NamedTuple):
+    """What a chain may stand for: a MODULE by its stem, a GLOBAL of a file, or a FOREIGN name."""
+
+    kind: str
+    path: str
+    name: str = ""
+    # Attributes taken from a GLOBAL.
+    rest: tuple[str, ...] = ()
+
+
+class Sources:
+    """Finds the files that contain a word, so that only those need an outline."""
+
+    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
+        self._paths = list(paths)
+        self._read = read
+        self._texts: dict[str, bytes] | None = None
+        self._index: dict[bytes, list[str]] | None = None
+        self._scans = 0
+
+    def containing(self, word: str) -> list[str]:
+        if self._texts is None:
+            self._texts = {path: self._read(path) for path in self._paths}
+        if not word.isascii():
+            # Its bytes depend on the file's encoding.
+            return [path for path, text in self._texts.items() if not text.isascii()]
+        needle = max(WORD.findall(word.encode()), key=len, default=b"")
+        self._scans += 1
+        if not needle or self._scans < SCANS_BEFORE_INDEX:
+            return [path for path, text in self._texts.items() if needle in text]
+        if self._index is None:
+            self._index = defaultdict(list)
+            for path, text in self._texts.items():
+                # In "\nname" the word is `name`, and in a path such as r"a\name" it is too.
+                for each in {*WORD.findall(text), *ESCAPED_WORD.findall(text)}:
+                    self._index[each].append(path)
+        return self._index.get(needle, [])
+
+
+class Project:
+    def __init__(
+        self,
+        paths: Collection[str],
+        outline_of: Callable[[str], Outline],
+        modules: Modules,
+        sources: Sources,
+        unsearchable: Iterable[str],
+    ) -> None:
+        """`sources` has no text for the `unsearchable` files, so they may contain any word."""
+        self.paths = paths
+        self.modules = modules
+        self._sources = sources
+        self._unsearchable = [path for path in unsearchable if path in paths]
+        self._outline_of = outline_of
+        # Why some of the files looked at so far have no outline.
+        self.failures: dict[str, str] = {}
+        self.outline = cache(self._outline)
+        self.beneath = cache(self._beneath)
+        self.mentioning = cache(self._mentioning)
+        self.follow = cache(self._follow)
+        self.imports = cache(self._imports)
+        self.importers = cache(self._importers)
+        self.star_importers = cache(self._star_importers)
+        self.ancestry = cache(self._ancestry)
+
+    def _outline(self, path: str) -> Outline:
+        outline = self._outline_of(path) if path in self.paths else Outline()
+        if outline.failure:
+            self.failures[path] = outline.failure
+        return outline
+
+    def _mentioning(self, word: str) -> list[str]:
+        found = (path for path in self._sources.containing(word) if path in self.paths)
+        return list(dict.fromkeys((*found, *self._unsearchable)))
+
+    # Names.
+
+    def _follow(self, path: str, chain: str) -> list[Meaning]:
+        """All that a chain in a file may stand for, through imports and re-exports."""
+        found: dict[Meaning, None] = {}
+        pending = list(self._start(path, chain, ()))
+        seen = set(pending)
+        while pending:
+            meaning, names = pending.pop()
+            if meaning.kind == FOREIGN:
+                found[meaning._replace(name=".".join((meaning.name, *names)))] = None
+            elif meaning.kind == MODULE and not names:
+                found[meaning] = None
+            else:
+                for step in self._step(meaning, names, found):
+                    if step not in seen and len(step[1]) < MAX_CHAIN:
+                        seen.add(step)
+                        pending.append(step)
+        module, words = split_chain(chain)
+        if not found and module is None:
+            return [Meaning(FOREIGN, UNBOUND, ".".join(("builtins", *words)))]
+        return list(found)
+
+    def _start(
+        self, path: str, chain: str, more: tuple[str, ...]
+    ) -> Iterator[tuple[Meaning, tuple[str, ...]]]:
+        spec, words = split_chain(chain)
+        names = (*words, *more)
+        if spec is None:
+            if names:
+                yield Meaning(GLOBAL, path, names[0]), names[1:]
+            return
+        stems = self.modules.find(spec, dirname(path) if spec.startswith(".") else "")
+        for stem in stems:
+            yield Meaning(MODULE, stem), names
+        if self.modules.is_foreign(spec):
+            is_namespace = names and any(self.modules.exists(join(s, names[0])) for s in stems)
+            if not is_namespace or self.modules.is_foreign(f"{spec}.{names[0]}"):
+                yield Meaning(FOREIGN, "", spec), names
+
+    def _step(
+        self, meaning: Meaning, names: tuple[str, ...], found: dict[Meaning, None]
+    ) -> Iterator[tuple[Meaning, tuple[str, ...]]]:
+        if meaning.kind == MODULE:
+            for file in self.modules.files(meaning.path):
+                yield Meaning(GLOBAL, file, names[0]), names[1:]
+            if self.modules.exists(stem := join(meaning.path, names[0])):
+                yield Meaning(MODULE, stem), names[1:]
+            return
+        outline = self.outline(meaning.path)
+        definitions = outline.definitions(meaning.name)
+        for unit in definitions:
+            if unit.kind == IMPORT:
+                yield from self._start(meaning.path, unit.origins[0], names)
+            else:
+                found[meaning._replace(rest=names)] = None
+        for unit in outline.definitions(STAR):
+            for step in self._start(meaning.path, unit.origins[0], (meaning.name, *names)):
+                if step[0].kind != FOREIGN or not definitions:
+                    yield step
+
+    def stands_for_module(self, path: str, chain: str, stem: str) -> bool:
+        return Meaning(MODULE, stem) in self.follow(path, chain)
+
+    def definitions(self, meaning: Meaning) -> list[Unit]:
+        return [u for u in self.outline(meaning.path).definitions(meaning.name) if u.kind != IMPORT]
+
+    def users(self, path: str, name: str) -> Iterator[tuple[str, str, list[int]]]:
+        """The file, chain and units of each direct use of a global. A re-export is one such use."""
+        stem = stem_of(path)
+        for file in dict.fromkeys((path, *self.mentioning(name))):
+            for chain, units in self.outline(file).chains_by_word.get(name, {}).items():
+                if any(
+                    self.stands_for_module(file, prefix, stem) if prefix else file == path
+                    for prefix in prefixes_before(chain, name)
+                ):
+                    yield file, chain, units
+
+    def all_users(self, path: str, name: str) -> Iterator[tuple[str, str, int]]:
+        """Like `users`, but through every re-export, and without the imports themselves."""
+        pending, seen = [(path, name)], {(path, name)}
+        while pending:
+            path, name = pending.pop()
+            aliases = [(importer, name) for importer in self.star_importers(path)]
+            for file, chain, indexes in self.users(path, name):
+                for index in indexes:
+                    unit = self.outline(file).units[index]
+                    if unit.kind == IMPORT:
+                        aliases.append((file, unit.binds[0]))
+                    else:
+                        yield file, chain, index
+            pending += (alias for alias in aliases if alias not in seen)
+            seen.update(aliases)
+
+    def exported(self, path: str, star: Unit) -> set[str] | None:
+        """The names that a star import may bind, or None if it is from outside the project."""
+        names: set[str] = set()
+        pending, seen = [(path, star)], {path}
+        while pending:
+            path, star = pending.pop()
+            for meaning in self.follow(path, star.origins[0]):
+                if meaning.kind != MODULE:
+                    return None
+                for file in set(self.modules.files(meaning.path)) - seen:
+                    seen.add(file)
+                    outline = self.outline(file)
+                    names.update(outline.exports or (), outline.bindings)
+                    pending += ((file, unit) for unit in outline.definitions(STAR))
+        return {name for name in names if name.isidentifier()}
+
+    # Classes.
+
+    def _ancestry(self, path: str, name: str) -> list[Meaning]:
+        """A class, then its bases and metaclasses at any depth."""
+        found = [Meaning(GLOBAL, path, name)]
+        for each in found:
+            if each.kind != GLOBAL:
+                continue
+            qualname = ".".join((each.name, *each.rest))
+            for unit in self.outline(each.path).definitions(qualname):
+                chains = unit.origins if unit.kind == CLASS else unit.chains
+                for chain in chains if unit.kind != IMPORT else ():
+                    bases = self.follow(each.path, chain) if chain else [Meaning(FOREIGN, "", "?")]
+                    found += [base for base in bases if base not in found]
+        return found
+
+    # Imports.
+
+    def _imports(self, path: str) -> dict[str, list[int]]:
+        """The files that a file's statements import, and which statements."""
+        found = defaultdict(list)
+        outline = self.outline(path)
+        for index in outline.importing:
+            for spec in outline.units[index].loads:
+                for file in self.modules.loaded_by(spec, dirname(path) if spec[0] == "." else ""):
+                    found[file].append(index)
+        return found
+
+    def possible_importers(self, path: str) -> list[str]:
+        stem = stem_of(path)
+        files = [file for word in self.modules.words(stem) for file in self.mentioning(word)]
+        if path.endswith("__init__.py"):
+            files += self.beneath(stem)
+        return list(dict.fromkeys(files))
+
+    def _importers(self, path: str) -> list[tuple[str, int]]:
+        return [
+            (file, index)
+            for file in self.possible_importers(path)
+            for index in dict.fromkeys(self.imports(file).get(path, ()))
+        ]
+
+    def eager_importers(self, path: str) -> list[str]:
+        """The modules that cannot be imported without running this one."""
+        found = list(self.beneath(dirname(path))) if path.endswith("__init__.py") else []
+        for file, index in self.importers(path):
+            unit = self.outline(file).units[index]
+            if unit.kind == IMPORT and not unit.flags & DORMANT:
+                found.append(file)
+        return found
+
+    def _star_importers(self, path: str) -> list[str]:
+        return [
+            file
+            for file in self.possible_importers(path)
+            for unit in self.outline(file).definitions(STAR)
+            if self.stands_for_module(file, unit.origins[0], stem_of(path))
+        ]
+
+    def _beneath(self, folder: str) -> list[str]:
+        prefix = join(folder, "")
+        return [path for path in self.paths if path.startswith(prefix)]
+
+    def packages_of(self, path: str) -> list[str]:
+        """The `__init__.py` files that run before a file does."""
+        inits = (join(folder, "__init__.py") for folder in folders_of(path))
+        return [init for init in inits if init != path and init in self.paths]
+
+
+def prefixes_before(chain: str, word: str) -> Iterator[str]:
+    """What precedes each place where a word stands in a chain: "" at the start of one."""
+    spec, names = split_chain(chain)
+    start = "" if spec is None else f"{spec}:"
+    for position, name in enumerate(names):
+        if name == word:
+            yield start + ".".join(names[:position])

@@ -1,0 +1,243 @@
+"""Recorded selection: a test depends on what it ran, and on what that code names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, reduce
+from operator import or_
+
+from aftershock import facts
+from aftershock.baseline.model import Baseline
+from aftershock.outline import model
+from aftershock.outline.texts import word_fact
+from aftershock.select import nodes
+from aftershock.select.dependents import Dependents, Terms, unit_node
+from aftershock.select.features import is_dunder
+from aftershock.select.graph import bitmap
+from aftershock.select.libraries import Libraries
+from aftershock.select.modules import stem_of
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node
+from aftershock.select.project import Project
+from aftershock.select.suite import Suite, root_masks
+
+WRAPPED = model.DECORATED | model.CACHED
+
+
+def fact_node(fact: str) -> Node:
+    return Node(nodes.FACT, name=fact)
+
+
+class RecordedDependents(Dependents):
+    def __init__(
+        self, project: Project, suite: Suite, baseline: Baseline, read: Callable[[str], bytes]
+    ) -> None:
+        super().__init__(project, suite)
+        self.baseline = baseline
+        self.libraries = Libraries(baseline.summary.environment.libraries)
+        self._read = read
+        self._direct: dict[Node, int] = {}
+        self._rows = cache(self._load_rows)
+        self._ever_ran = cache(lambda path: reduce(or_, (row[0] for row in self._rows(path)), 0))
+        self._rules |= {
+            nodes.RAN: self._of_lines,
+            nodes.UNENTERED: self._of_unentered,
+            nodes.FACT: self._of_fact,
+            nodes.TRACE: self._of_trace,
+            nodes.FIXTURE: lambda node: iter([fact_node(facts.REQUESTED + node.name)]),
+            nodes.OPAQUE: lambda node: iter([fact_node(facts.OPAQUE)]),
+        }
+
+    @cached_property
+    def tests(self) -> list[str]:
+        """The recorded tests, in the order of their bits."""
+        return list(self.baseline.tests)
+
+    def masks(self, wanted: Iterable[Node]) -> dict[Node, int]:
+        return root_masks(self.tests, wanted) | self._direct
+
+    # Traces.
+
+    @cached_property
+    def _bits(self) -> dict[int, int]:
+        return {record.trace: bit for bit, record in enumerate(self.baseline.tests.values())}
+
+    @cached_property
+    def _users(self) -> dict[int, list[int]]:
+        users = defaultdict(list)
+        for number, trace in self.baseline.traces.items():
+            for used in trace.uses:
+                users[used].append(number)
+        return users
+
+    def _split(self, traces: Iterable[int]) -> tuple[int, list[int]]:
+        """The tests among some traces, as bits, and the traces whose work serves others."""
+        bits, users = self._bits, self._users
+        traces = list(traces)
+        tests = bitmap(bits[each] for each in traces if each in bits)
+        return tests, [each for each in traces if each not in bits or each in users]
+
+    def _charge(self, node: Node, tests: int, shared: Iterable[int]) -> Terms:
+        self._direct[node] = tests
+        for number in shared:
+            if trace := self.baseline.traces.get(number):
+                label = _TRACE_LABELS.get(trace.kind, "").format(trace.name)
+                collected = trace.name if trace.kind == facts.COLLECTION else ""
+                yield Node(nodes.TRACE, collected, label, number)
+
+    def _load_rows(self, path: str) -> list[tuple[int, int, list[int]]]:
+        return [(lines, *self._split(traces)) for lines, traces in self.baseline.lines(path)]
+
+    def _ran(self, path: str, lines: int) -> tuple[int, set[int]]:
+        tests, shared = 0, set()
+        for ran, row_tests, row_shared in self._rows(path):
+            if ran & lines:
+                tests |= row_tests
+                shared.update(row_shared)
+        return tests, shared
+
+    def _of_lines(self, node: Node) -> Terms:
+        tests, shared = self._ran(node.path, node.number)
+        yield from self._charge(node, tests, sorted(shared))
+
+    def _of_unentered(self, node: Node) -> Terms:
+        every_test = (1 << len(self.tests)) - 1
+        yield from self._charge(node, every_test & ~self._ran(node.path, node.number)[0], ())
+
+    def _of_fact(self, node: Node) -> Terms:
+        yield from self._charge(node, *self._split(self.baseline.facts.get(node.name, ())))
+
+    def _of_trace(self, node: Node) -> Terms:
+        trace = self.baseline.traces[node.number]
+        yield from self._charge(node, *self._split(self._users.get(node.number, ())))
+        if trace.kind == facts.SESSION:
+            yield EVERYTHING
+        elif trace.kind == facts.OUTSIDE:
+            yield OUTSIDE
+        elif trace.kind == facts.COLLECTION:
+            yield Node(nodes.FILE, trace.name)
+        elif trace.kind == facts.IMPORT:
+            yield from self._of_import_trace(trace.name, trace.unit, node.number)
+        elif trace.kind in (facts.MEMO, facts.CACHE):
+            yield from self._of_memo(trace.name, trace.unit, trace.kind == facts.CACHE)
+
+    def _of_import_trace(self, path: str, index: int, number: int) -> Terms:
+        if index < 0:
+            yield Node(nodes.LOADS, path)
+            return
+        outline = self.project.outline(path)
+        line = outline.units[index].end
+        # Statements that share a line share a trace.
+        for each in outline.import_time:
+            unit = outline.units[each]
+            if each == index or (each > index and unit.start == line and not unit.owner):
+                yield unit_node(path, each, unit)
+
+    def _of_memo(self, path: str, index: int, is_cache: bool) -> Terms:
+        unit = self.project.outline(path).units[index]
+        if unit.kind != model.DEF:
+            yield unit_node(path, index, unit)
+            return
+        yield from self.effects.kept_by(path, index)
+        users = Node(nodes.CALLABLE, path, unit.qualname)
+        if is_cache or unit.flags & model.CACHED:
+            yield users
+        elif unit.flags & model.DECORATED:
+            yield [users, Node(nodes.UNENTERED, path, number=unit.lines)]
+
+    # Statements.
+
+    def of_steps(self, path: str, function: int, steps: list[int]) -> Terms:
+        units = self.project.outline(path).units
+        header = units[function]
+        yield Node(nodes.RAN, path, header.qualname, reduce(or_, (units[i].lines for i in steps)))
+        if header.flags & WRAPPED and not self._ever_ran(path) & header.lines:
+            # It may have been compiled, or run in some way that leaves no trace.
+            yield Node(nodes.CALLABLE, path, header.qualname)
+
+    def of_header(self, path: str, index: int) -> Terms:
+        unit = self.project.outline(path).units[index]
+        yield Node(nodes.RAN, path, unit.qualname, unit.lines)
+        name = unit.binds[0]
+        if not unit.owner or unit.flags & WRAPPED or unit.fixture or is_dunder(name):
+            yield from super().of_header(path, index)
+        else:
+            # Outside code that calls it has entered it. Others may have failed to.
+            yield [Node(nodes.ATTRIBUTE, name=name), Node(nodes.LIVE, path, unit.owner)]
+            yield Node(nodes.HINTS, path, unit.qualname)
+
+    def _of_unit(self, node: Node) -> Terms:
+        yield from super()._of_unit(node)
+        unit = self.project.outline(node.path).units[node.number]
+        if unit.kind in (model.PLAIN, model.GUARD):
+            # Its lambdas run later, and a script's statements run in the test that starts it.
+            lines = unit.lines if unit.kind == model.PLAIN else 1 << unit.start
+            yield Node(nodes.RAN, node.path, node.name, lines)
+
+    def _of_live_class(self, node: Node) -> Terms:
+        yield from super()._of_live_class(node)
+        for unit in self.project.outline(node.path).definitions(node.name):
+            yield Node(nodes.RAN, node.path, node.name, unit.lines)
+
+    # What only a recording shows.
+
+    def _facts(self, *candidates: str) -> Terms:
+        yield from (fact_node(fact) for fact in candidates if fact in self.baseline.facts)
+
+    def _loaded_dynamically(self, path: str) -> Terms:
+        names = self.project.modules.names(stem_of(path))
+        yield from self._facts(facts.LOADED + path, *(facts.IMPORTED + name for name in names))
+
+    def _of_whole_module(self, node: Node) -> Terms:
+        yield from super()._of_whole_module(node)
+        yield from self._loaded_dynamically(node.path)
+
+    def _of_late_import(self, node: Node) -> Terms:
+        yield from super()._of_late_import(node)
+        yield from self._loaded_dynamically(node.path)
+
+    def _of_word(self, node: Node) -> Terms:
+        yield from super()._of_word(node)
+        yield from self._facts(word_fact(node.name))
+
+    def _of_attribute(self, node: Node) -> Terms:
+        yield from super()._of_attribute(node)
+        yield from self._facts(word_fact(node.name))
+        # A template may spell it.
+        for path in self._data_words.get(node.name.encode(), ()):
+            yield fact_node(facts.OPENED + path)
+
+    def _of_package(self, node: Node) -> Terms:
+        yield from super()._of_package(node)
+        prefix = f"{facts.IMPORTED}{node.name}."
+        yield from self._facts(*(f for f in self.baseline.facts if f"{f}.".startswith(prefix)))
+
+    def _of_third_party(self, node: Node) -> Terms:
+        yield from super()._of_third_party(node)
+        yield from self._facts(facts.USES_PLUGIN)
+
+    @cached_property
+    def _data_words(self) -> dict[bytes, list[str]]:
+        found = defaultdict(list)
+        for fact in self.baseline.facts:
+            path = fact.removeprefix(facts.OPENED)
+            if path != fact and not path.endswith(".py"):
+                for word in set(ATTRIBUTE_IN_TEXT.findall(self._read(path)[:MAX_TEMPLATE])):
+                    found[word].append(path)
+        return found
+
+    def may_be_read_from_outside(self, member: str) -> bool:
+        return self.libraries.spell_attribute(member)
+
+
+ATTRIBUTE_IN_TEXT = re.compile(rb"""[.'"{ ]([A-Za-z_]\w*)(?=[^{}\n]*\})""")
+MAX_TEMPLATE = 1_000_000
+
+_TRACE_LABELS = {
+    facts.FIXTURE: "fixture '{}'",
+    facts.COLLECTION: "collecting {}",
+    facts.MEMO: "a value that {} keeps",
+    facts.CACHE: "a cache in {}",
+    facts.SESSION: "a hook",
+    facts.OUTSIDE: "a cache in third-party code",
+    facts.TEST: "work begun by {}",
+}

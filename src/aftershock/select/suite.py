@@ -1,0 +1,97 @@
+"""What the selector has to know of a pytest run, and how tests enter the graph."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from posixpath import basename
+from typing import NamedTuple
+
+from aftershock.select import nodes
+from aftershock.select.graph import bitmap
+from aftershock.select.modules import folders_of
+from aftershock.select.nodes import EVERYTHING, Node
+
+ALWAYS_MARK = "impact_always"
+
+
+class Suite(NamedTuple):
+    """All paths are relative to the git root."""
+
+    test_patterns: Sequence[str] = ("test_*.py", "*_test.py")
+    # Other files from which doctests are collected.
+    doctest_patterns: Sequence[str] = ()
+    # The folders and files that this run looks in.
+    scope: Sequence[str] = ("",)
+    marks: str = ""
+    config_file: str = ""
+    # Modules that pytest has loaded as plugins, and dotted names in its configuration.
+    plugins: Collection[str] = ()
+    configured: Collection[str] = ()
+    # pytest's settings, options and plugins, in words, as far as they can change an outcome.
+    options: Mapping[str, str] = {}
+    full_run_patterns: Sequence[str] = ()
+    last_failed: Collection[str] = ()
+
+    def is_test_file(self, path: str) -> bool:
+        return _named(path, self.test_patterns)
+
+    def may_collect(self, path: str) -> bool:
+        in_scope = any(not each or f"{path}/".startswith(f"{each}/") for each in self.scope)
+        return in_scope and _named(path, (*self.test_patterns, *self.doctest_patterns))
+
+
+def _named(path: str, patterns: Sequence[str]) -> bool:
+    name = basename(path)
+    return any(
+        fnmatchcase(f"/{path}", f"*/{each}") if "/" in each else fnmatchcase(name, each)
+        for each in patterns
+    )
+
+
+def is_conftest(path: str) -> bool:
+    return basename(path) == "conftest.py"
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def roots_of_file(path: str) -> Iterator[Node]:
+    yield EVERYTHING
+    yield Node(nodes.FILE, path)
+    for folder in folders_of(path):
+        yield Node(nodes.UNDER, folder)
+
+
+def roots_of_name(test: str) -> Iterator[Node]:
+    """What a test depends on by its id alone, besides its file."""
+    path, _, rest = test.partition("::")
+    names = rest.partition("[")[0].split("::")
+    yield Node(nodes.NAME, path, names[0])
+    yield from (Node(nodes.ATTRIBUTE, name=name) for name in names[1:])
+    if len(names) == 1:
+        # A doctest is named after its module and then its function or class.
+        yield Node(nodes.DOCTEST, path, names[0].rpartition(".")[2])
+        if ".__test__." in names[0]:
+            yield Node(nodes.NAME, path, "__test__")
+
+
+def root_masks(
+    tests: Sequence[str], wanted: Iterable[Node], extra: Sequence[Iterable[Node]] = ()
+) -> dict[Node, int]:
+    """For each wanted node, one bit for each of the tests that have it as a root."""
+    wanted = set(wanted)
+    paths = {node.path for node in wanted}
+    names = {node.name for node in wanted if node.kind == nodes.ATTRIBUTE}
+    positions: dict[Node, list[int]] = defaultdict(list)
+    by_file = defaultdict(list)
+    for position, test in enumerate(tests):
+        by_file[path := file_of(test)].append(position)
+        own = roots_of_name(test) if names or path in paths else ()
+        for root in (*own, *(extra[position] if extra else ())):
+            if root in wanted:
+                positions[root].append(position)
+    for path, members in by_file.items():
+        for root in wanted.intersection(roots_of_file(path)):
+            positions[root] += members
+    return {root: bitmap(members) for root, members in positions.items()}

@@ -1,0 +1,143 @@
+"""Compare what surrounds the tree with a baseline's: options, packages and variables."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from aftershock import facts
+from aftershock.baseline import environment
+from aftershock.baseline.environment import Environment, file_digest, hash_variables, salted
+from aftershock.baseline.recording import Recording
+from aftershock.outline.texts import exact
+from aftershock.rules import Notice, Rule
+from aftershock.select import features, mentions, nodes
+from aftershock.select.analysis import Analysis, Workspace
+from aftershock.select.graph import Seed
+from aftershock.select.libraries import Libraries, find_library, top_of
+from aftershock.select.nodes import Node
+from aftershock.select.recorded import fact_node
+
+# These run or report on tests without taking part in them.
+BYSTANDERS = frozenset({"aftershock", "coverage", "execnet", "pytest_cov", "xdist"})
+
+
+def observe(workspace: Workspace, old: Environment | None) -> Environment:
+    """The present state of all that an earlier environment knew of."""
+    old = old or Environment(os.urandom(8).hex(), {}, {}, [], [], [], {}, {}, {})
+    process = environment.describe_process(workspace.suite.options, workspace.variables)
+    root = workspace.tree.root
+    return old._replace(
+        process={key: salted(old.salt, value) for key, value in process.items()},
+        packages=environment.describe_packages(old.packages),
+        variables=hash_variables(old.salt, old.variables, workspace.variables),
+        loose_modules={
+            name: (file_digest(find_library(name) or root / place), place)
+            for name, (_, place) in old.loose_modules.items()
+        },
+    )
+
+
+def extend(
+    workspace: Workspace, now: Environment, recordings: Sequence[Recording], known: Iterable[str]
+) -> Environment:
+    """Add what some recordings used. `known` are all the facts that the baseline will hold."""
+    variables = [f.removeprefix(facts.VARIABLE) for f in known if f.startswith(facts.VARIABLE)]
+    loose = {name: entry for name, entry in now.loose_modules.items() if entry[0]}
+    originals = workspace.copies.originals
+    for recording in recordings:
+        for name, file in recording.loose_modules.items():
+            loose[name] = (file_digest(Path(file)), _from(workspace.tree.root, file))
+    copies = {*now.copies, *(name for each in recordings for name in each.copies)}
+    return now._replace(
+        attempted=sorted(set(now.attempted).union(*(each.attempted for each in recordings))),
+        early=sorted(set(now.early).union(*(each.early for each in recordings))),
+        libraries=sorted(set(now.libraries).union(*(each.libraries for each in recordings))),
+        variables=hash_variables(now.salt, variables, workspace.variables),
+        loose_modules=loose,
+        copies={name: originals[name] for name in sorted(copies) if name in originals},
+    )
+
+
+def stale_copy(path: str) -> Notice:
+    return Notice(
+        Rule.INSTALLED_COPY_DIFFERS,
+        f"tests import an installed copy of {path}, which differs from it",
+        "Install the project again, or with: pip install --editable .",
+        path,
+    )
+
+
+class SurroundingChanges:
+    def __init__(self, analysis: Analysis, old: Environment, now: Environment) -> None:
+        self._analysis = analysis
+        self._old, self._now = old, now
+        self.everything: list[Notice] = []
+        self.seeds: list[Seed] = []
+        # Whether tests without a record may be affected, which the tree alone would not show.
+        self.unsettles_origin = False
+        for key in _differing(old.process, now.process):
+            self._affects_all(f"{key} is not as it was for the baseline")
+        copies = analysis.workspace.copies
+        orphans = [path for name, path in old.copies.items() if copies.is_orphan(name)]
+        self.everything += map(stale_copy, [*copies.differing(old.copies), *orphans][:1])
+        for name in _differing(old.variables, now.variables):
+            change = "a variable" if name == facts.ANY_VARIABLE else f"the variable {name}"
+            self.seeds.append(Seed(f"{change} changed", fact_node(facts.VARIABLE + name)))
+        for name in _differing(old.packages, now.packages):
+            versions = [side[name] for side in (old.packages, now.packages) if name in side]
+            self._package(
+                f"the package {name} changed", name, {m for _, tops in versions for m in tops}
+            )
+        for name in _differing(old.loose_modules, now.loose_modules):
+            self._package(f"{name}, outside the project, changed", top_of(name), {top_of(name)})
+
+    def _affects_all(self, cause: str) -> None:
+        self.everything.append(Notice(Rule.ENVIRONMENT_CHANGED, cause))
+
+    def _package(self, change: str, name: str, modules: set[str]) -> None:
+        old = self._old
+        # Code can ask for a distribution's version or entry points without importing it.
+        for spelling in {name, name.replace("_", "-")}:
+            self.seeds.append(Seed(change, Node(nodes.TEXT, spelling, exact(spelling))))
+        self.seeds.append(Seed(change, Node(nodes.USES, name=features.READS_METADATA)))
+        self.seeds.append(Seed(change, Node(nodes.OPAQUE)))
+        own = {top_of(copy) for copy in old.copies}
+        own.update(each.partition(".")[0] for each in self._own_names())
+        used = (modules & set(old.attempted)) - own - BYSTANDERS
+        self.unsettles_origin |= bool(modules - own - BYSTANDERS)
+        if not used:
+            return
+        if used.intersection(old.early):
+            self._affects_all(f"{change}, and pytest or a plugin loads it")
+            return
+        # A package that only a child process loaded has no source on record, and may use any.
+        searched = {top_of(library) for library in old.libraries}
+        installed = {top for _, tops in self._now.packages.values() for top in tops}
+        unsearched = installed.intersection(old.attempted) - searched - set(old.early) - own
+        users = Libraries(old.libraries).users(used) | (unsearched - BYSTANDERS)
+        project = self._analysis.dependents.project
+        for top in sorted(users - sys.stdlib_module_names):
+            self.seeds.append(Seed(change, Node(nodes.PACKAGE, name=top)))
+            importers = mentions.of_package(project, top)
+            self._analysis.doubt_imports(path for path, units in importers if units)
+        self.seeds.append(Seed(change, fact_node(facts.USES_PLUGIN)))
+
+    def _own_names(self) -> Iterable[str]:
+        baseline = self._analysis.baseline
+        return baseline.summary.module_names if baseline else ()
+
+
+def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
+    def identity(value: object) -> object:
+        return value[0] if isinstance(value, list | tuple) else value
+
+    return (key for key in sorted({*old, *new}) if identity(old.get(key)) != identity(new.get(key)))
+
+
+def _from(root: Path, file: str) -> str:
+    try:
+        return Path(os.path.relpath(file, root)).as_posix()
+    except ValueError:
+        # It is on another drive.
+        return file

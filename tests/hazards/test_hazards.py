@@ -1,0 +1,49 @@
+"""Small repositories in which a dependency is easy to miss, each judged recorded and cold."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+from projects import BY_STATEMENT, Project
+
+FOLDER = Path(__file__).parent
+CASES = sorted((FOLDER / "cases").glob("*.toml"))
+NEEDLESS = tomllib.loads((FOLDER / "needless.toml").read_text(encoding="utf-8"))
+PLUGINS = {
+    "pytest-asyncio": "asyncio",
+    "pytest-cov": "pytest_cov",
+    "pytest-django": "django",
+    "pytest-xdist": "xdist",
+}
+
+
+def files_of(case, side):
+    files = {path: text.encode() for path, text in case[side].items()}
+    return files | {path: bytes.fromhex(text) for path, text in case.get(f"{side}_hex", {}).items()}
+
+
+@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
+def test_broken_tests_run_and_spare_ones_do_not(file, tmp_path):
+    case = tomllib.loads(file.read_text(encoding="utf-8"))
+    project = Project(tmp_path / "repo").write(files_of(case, "before")).commit()
+    # Without pytest's cache, the cold run cannot tell the recorded one what failed.
+    project.plugins = [
+        "no:cacheprovider",
+        *(PLUGINS[each] for each in case["needs"] if each in PLUGINS),
+    ]
+    project.record(*case["args"])
+    project.write(files_of(case, "after"))
+    for path in case["remove"]:
+        (project.root / path).unlink()
+
+    problems = []
+    for mode, flag in (("cold", "--impact-cold"), ("recorded", "--impact")):
+        result = project.pytest(flag, *case["args"])
+        missed = [test for test in case["breaks"] if result.outcomes.get(test) != "failed"]
+        needless = [test for test in case[f"spare_{mode}"] if test in result.outcomes]
+        problems += [f"{mode} missed {test}" for test in missed]
+        if BY_STATEMENT or mode == "cold":
+            tolerated = NEEDLESS[mode].get(file.stem, [])
+            problems += [f"{mode} ran {test}" for test in needless if test not in tolerated]
+        assert missed or result.status == (1 if case["breaks"] else 0), result.output
+    assert not problems
