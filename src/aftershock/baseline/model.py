@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from aftershock.baseline.environment import Environment
+from aftershock.facts import OPENED
 from aftershock.outline.model import Outline
 from aftershock.rules import Doubt, Rule
 
@@ -105,6 +106,9 @@ class Baseline:
         if LINES + path not in self.parts:
             return []
         return [(int(lines, 16), traces) for lines, traces in self._decode(LINES + path)]
+
+    def opened_files(self) -> list[str]:
+        return [fact.removeprefix(OPENED) for fact in self.facts if fact.startswith(OPENED)]
 
     def has_outline(self, path: str) -> bool:
         return OUTLINE + path in self.parts

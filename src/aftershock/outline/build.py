@@ -168,6 +168,8 @@ class _Builder:
                 facts.flags |= model.LITERAL
             elif isinstance(value, CONTAINERS) and place.owner:
                 self.containers.update(f"{place.owner}.{name}[]" for name in facts.stores)
+            if isinstance(value, ast.Dict | ast.List | ast.Set):
+                facts.flags |= model.CONTAINER
             if facts.stores == ["__all__"] and isinstance(value, ast.List | ast.Tuple):
                 names = [literal_text(each) for each in value.elts]
                 self.exports = list(filter(None, names)) if all(names) else None
@@ -341,6 +343,10 @@ class _Builder:
             _note_effect(node, draft)
             if isinstance(node, ast.Assign):
                 draft.checks |= self._alias(node.targets, node.value, scope)
+            is_stored = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
+            if isinstance(node, ast.Return | ast.Assign) and node.value:
+                is_shared = is_stored or isinstance(node, ast.Return)
+                draft.origins = [chain] if is_shared and (chain := dotted(node.value)) else []
 
     def _local_class(self, node: ast.ClassDef, draft: Draft, index: int, scope: Scope) -> None:
         """Its methods are followed like nested functions; all else is one statement."""
@@ -361,6 +367,9 @@ class _Builder:
     @staticmethod
     def _alias(targets: Sequence[ast.expr], value: ast.expr, scope: Scope) -> bool:
         source = storage(value)
+        if isinstance(value, ast.Call) and len(value.args) == 4 and scope.name == "__new__":
+            # A metaclass's new class shares what its bases hold.
+            source = scope.receiver
         names = [each.id for each in targets if isinstance(each, ast.Name)] if source else []
         for name in names:
             scope.aliases.setdefault(name, set()).add(source)

@@ -175,7 +175,7 @@ class Facts:
             if name != "object" and literal_text(subject) is None:
                 self.attrs.add(vocabulary.computed("getattr"))
             if writes:
-                self._write(subject)
+                self._write(ast.Attribute(subject, "__dict__"))
             return call.args
         spelt = ast.Attribute(subject, attribute, ast.Store() if writes else ast.Load())
         stack.append(spelt)

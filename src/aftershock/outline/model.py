@@ -39,6 +39,7 @@ ABSTRACT = 1 << 10
 PROPERTY = 1 << 11
 ENTANGLED = 1 << 12  # a `try`, loop or `with`: each statement in it can steer the others
 GUARDED = 1 << 13  # a function that checks the state that it writes, as caches do
+CONTAINER = 1 << 14  # binds a dict, list or set that is written out
 
 STAR = "*"
 # A memo's holder when its work is kept in a cell of a closure, which cannot be told from another.

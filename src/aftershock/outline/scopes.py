@@ -80,6 +80,7 @@ class Draft:
             calls, values = self._globals(scope, facts.calls), self._globals(scope, facts.values)
             types, effects = self._globals(scope, facts.types), self._globals(scope, self.effects)
             binds = []
+            self.origins = [each for each in self.origins if each in values or each in types]
             self._place_writes(scope, bound, modules)
         return Unit(
             self.kind,

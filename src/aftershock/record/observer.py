@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Standard modules whose doings concern the machine and the import system, not the project.
 IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib", "zipimport", "importlib.metadata")
+IMPORT_ENTRY = ("importlib._bootstrap:_find_and_load", "_frozen_importlib:_find_and_load")
 SOURCE_READERS = ("linecache", "tokenize", "runpy")
 MACHINE_PROBES = ("platform", "ctypes.util", "uuid", "multiprocessing.resource_tracker")
 PROCESS_STARTERS = ("subprocess", "multiprocessing")
@@ -173,7 +174,8 @@ class Observer:
         if frame is not None and frame.f_globals.get("__name__") == "_pytest.assertion.rewrite":
             frame = frame.f_back
         caller = self._caller(frame)
-        by_statement = caller.kind == PROJECT and caller.through("importlib._bootstrap:_find_and")
+        by_import = caller.standard and all(m.startswith(IMPORT_SYSTEM) for m in caller.standard)
+        by_statement = caller.kind == PROJECT and by_import and caller.through(*IMPORT_ENTRY)
         if not by_statement and not (caller.kind == TOOL and not caller.in_project):
             self._recorder.note(facts.LOADED + path, kept=caller.kind == THIRD_PARTY)
 

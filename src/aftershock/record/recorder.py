@@ -100,7 +100,10 @@ class Recorder:
     def note(self, fact: str, *, kept: bool = False) -> None:
         """`kept` says that outside code may keep the result, and serve later tests from it."""
         self.catch_up()
-        self.current().facts.add(fact)
+        by_name = fact.startswith((facts.IMPORTED, facts.LOADED))
+        # What a framework loads as it starts matters to the tests that use it, not to all.
+        if not (kept and self._outline_of and self.current().kind == facts.SESSION and by_name):
+            self.current().facts.add(fact)
         if self._memos.calls:
             self._memos.log.append(fact)
         if kept and self._outline_of:

@@ -42,6 +42,7 @@ TOOLING = """
     renovate.json* .dockerignore .markdownlint* .yamllint* .prettier* .codespellrc Makefile justfile
     coverage.xml coverage.json *.lcov junit*.xml *.log *.orig *.rej
 """
+SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".xml", ".env")
 TOOLING_FOLDERS = frozenset(
     {".github", ".gitlab", ".gitea", ".circleci", ".ci", ".devcontainer", ".vscode", ".idea"}
 )
@@ -64,6 +65,12 @@ def is_manifest(path: str) -> bool:
 
 def is_native(path: str) -> bool:
     return _named(path, NATIVE) and not _in_docs_or_tooling(path)
+
+
+def is_settings_file(path: str) -> bool:
+    """Whether a file may hold the settings of the project's own code."""
+    is_known = basename(path) in PYTEST_CONFIGS or is_tooling(path) or _in_docs_or_tooling(path)
+    return path.endswith(SETTINGS_SUFFIXES) and not is_known
 
 
 def is_prose(path: str) -> bool:

@@ -20,6 +20,7 @@ from aftershock.rules import Notice, Rule
 from aftershock.select import nodes
 from aftershock.select.code_changes import CodeChanges
 from aftershock.select.cold import ColdDependents
+from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
 from aftershock.select.file_changes import OPAQUE, FileChanges
 from aftershock.select.graph import Graph, Seed
@@ -46,10 +47,11 @@ class Workspace(NamedTuple):
     variables: Mapping[str, str]
     started_ns: int
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, limit: int | None = None) -> bytes:
         """A file that has just gone is as good as empty: the next run sees that it changed."""
         with suppress(OSError):
-            return self.tree.read(path)
+            if limit is None or (self.tree.root / path).stat().st_size <= limit:
+                return self.tree.read(path)
         return b""
 
     def outline(self, path: str) -> Outline:
@@ -146,8 +148,10 @@ class Analysis:
             dict.fromkeys(sorted(after)), new_outline, modules, sources, self.changed
         )
         if baseline is None:
-            return ColdDependents(old, workspace.suite)
-        return RecordedDependents(old, workspace.suite, baseline, workspace.read)
+            data = DataFiles(lambda: filter(kinds.is_settings_file, self._after), workspace.read)
+            return ColdDependents(old, workspace.suite, data)
+        data = DataFiles(baseline.opened_files, workspace.read)
+        return RecordedDependents(old, workspace.suite, baseline, data)
 
     def _old_outline(self, path: str) -> Outline:
         if self.baseline is not None:

@@ -36,6 +36,10 @@ class CodeChanges:
             (old, difference.removed_steps, self._old, self._old_effects),
             (new, difference.added_steps, self._new, self._new_effects),
         ):
+            # A changed statement may feed, or redirect, a write further down.
+            for function in sorted(set(map(outline.enclosing, steps))):
+                change = _changed(path, outline.units[function])
+                yield from _seeds(change, effects.kept_by(path, function))
             for index in steps:
                 change = _changed(path, outline.units[outline.enclosing(index)])
                 yield from _seeds(change, effects.leaked_by(path, index))
@@ -101,7 +105,8 @@ class CodeChanges:
         for name in unit.binds if not unit.owner else ():
             names = project.exported(path, unit) or () if name == model.STAR else [name]
             for each in sorted(names):
-                yield from self._dependents.fixture_users(path, each, project, effects)
+                for alias in project.aliases(path, each) if unit.fixture else [(path, each)]:
+                    yield from self._dependents.fixture_users(*alias, project, effects)
 
     def _changed_fixtures(self, path: str, index: int, project: Project, effects: Effects) -> Terms:
         """A test that changes the object of a wide fixture changes it for the tests after it."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from functools import cache
-from posixpath import dirname
+from posixpath import basename, dirname, splitext
 
 from aftershock.outline import model
 from aftershock.outline.texts import exact, requested
 from aftershock.outline.vocabulary import computed, is_test_name
 from aftershock.select import features, mentions, nodes
+from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents, Terms
 from aftershock.select.graph import bitmap
 from aftershock.select.modules import folders_of, stem_of
@@ -17,8 +18,8 @@ from aftershock.select.suite import Suite, is_conftest, roots_of_file
 
 
 class ColdDependents(Dependents):
-    def __init__(self, project: Project, suite: Suite) -> None:
-        super().__init__(project, suite)
+    def __init__(self, project: Project, suite: Suite, data: DataFiles) -> None:
+        super().__init__(project, suite, data)
         self._rules |= {nodes.OPAQUE: self._of_opaque, nodes.REQUESTED: self._of_request}
         self._framework_roots = cache(lambda top: list(self._find_framework_roots(top)))
 
@@ -27,6 +28,11 @@ class ColdDependents(Dependents):
 
     def may_be_read_from_outside(self, member: str) -> bool:
         return True
+
+    def readers_of(self, data_file: str) -> Terms:
+        stem = splitext(basename(data_file))[0]
+        yield Node(nodes.TEXT, stem, stem)
+        yield Node(nodes.TEXT, stem, basename(data_file))
 
     def _of_callable(self, node: Node) -> Terms:
         yield from super()._of_callable(node)
@@ -76,7 +82,7 @@ class ColdDependents(Dependents):
         modules, stem = self.project.modules, stem_of(path)
         if self.suite.is_test_file(path) or is_conftest(path) or path in self.suite.plugins:
             return
-        if any(name in self.suite.configured for name in modules.names(stem)):
+        if self.is_configured(path):
             yield OUTSIDE
         for package in (stem, *folders_of(stem)):
             if modules.is_package(package):

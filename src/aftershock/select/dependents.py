@@ -11,6 +11,7 @@ from aftershock.outline.texts import exact, text_hash
 from aftershock.outline.vocabulary import computed, is_test_name
 from aftershock.select import features, mentions, nodes
 from aftershock.select.classes import Classes
+from aftershock.select.data_files import DataFiles
 from aftershock.select.effects import Effects
 from aftershock.select.features import FEATURES, is_dunder
 from aftershock.select.modules import stem_of
@@ -31,8 +32,9 @@ READERS = {
 class Dependents:
     """Subclasses say who runs a function's statements, and add what only they can know."""
 
-    def __init__(self, project: Project, suite: Suite) -> None:
+    def __init__(self, project: Project, suite: Suite, data: DataFiles) -> None:
         self.project = project
+        self.data = data
         self.suite = suite
         self.effects = Effects(project)
         self.classes = Classes(project, self.effects)
@@ -69,6 +71,9 @@ class Dependents:
 
     def may_be_read_from_outside(self, member: str) -> bool:
         """Whether code that we cannot see may ask an object for this public attribute."""
+        raise NotImplementedError
+
+    def readers_of(self, data_file: str) -> Terms:
         raise NotImplementedError
 
     # From units to nodes.
@@ -143,6 +148,8 @@ class Dependents:
             yield from self.of_units(file, units)
         yield Node(nodes.EXPORT, path, name)
         yield from self._pytest_roles(path, name)
+        if name in features.PROCESS_SETTINGS and self.is_configured(path):
+            yield EVERYTHING
         if name in ("__getattr__", "__dir__"):
             yield from self._missing_attributes(path)
         if is_test_name(name) and self.suite.is_test_file(path):
@@ -201,6 +208,10 @@ class Dependents:
         elif is_test_file and name.startswith(features.SETUP_NAMES):
             yield Node(nodes.FILE, path)
         yield from self.of_fixture(path, name)
+
+    def is_configured(self, path: str) -> bool:
+        names = self.project.modules.names(stem_of(path))
+        return path not in self.suite.plugins and any(n in self.suite.configured for n in names)
 
     def _holds_tests(self, package: str) -> bool:
         return any(map(self.suite.is_test_file, self.project.beneath(dirname(package))))
@@ -347,11 +358,18 @@ class Dependents:
             if name in ("", "__dict__"):
                 yield from self.of_units(file, units)
         yield from self.of_found(self._naming(path, plugins=False))
+        yield from self._named_in_data(path)
         yield [ANY_MODULE, REFLECTION]
         stem = stem_of(path)
         for parent in project.modules.files(dirname(stem)) if stem else ():
             yield [Node(nodes.WHOLE, parent), Node(nodes.ATTRIBUTE, name=basename(stem))]
             yield [Node(nodes.WHOLE, parent), REFLECTION]
+
+    def _named_in_data(self, path: str) -> Terms:
+        """A data file may spell a dotted path, as a logging configuration does."""
+        for name in self.project.modules.names(stem_of(path)):
+            for file in self.data.naming_module(name):
+                yield from self.readers_of(file)
 
     def _naming(self, path: str, *, plugins: bool) -> mentions.Found:
         """The strings that spell a module's name, either in `pytest_plugins` or elsewhere."""
@@ -380,6 +398,7 @@ class Dependents:
             if self.project.outline(file).units[index].kind == model.STEP:
                 yield from self.of_units(file, [index])
         yield from self.of_found(self._naming(node.path, plugins=False))
+        yield from self._named_in_data(node.path)
 
     # Mentions.
 

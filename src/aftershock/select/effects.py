@@ -74,6 +74,11 @@ class Effects:
             for meaning in self.project.follow(path, chain):
                 if meaning.kind == FOREIGN and meaning.name in features.PROCESS_CHANGERS:
                     yield EVERYTHING
+        for chain in unit.origins:
+            # Handing out a shared container, in place of a copy, lets others change it.
+            for meaning in self.project.follow(path, chain):
+                if meaning.kind == GLOBAL and self._is_container(meaning):
+                    yield Node(nodes.NAME, meaning.path, meaning.name)
         if any(set(step.mutates) - {"self"} for _, step in statements[1:]):
             yield from self._objects_among(path, unit.values, classes=False)
 
@@ -166,15 +171,15 @@ class Effects:
         pending, seen = [(path, chain)], {(path, chain)}
         while pending:
             path, chain = pending.pop()
+            meanings = self.project.follow(path, chain)
+            # In `pool.connect()`, a module's function only sounds like a container's method.
+            if meanings and all(map(_is_module, meanings)) and "." not in chain.rpartition(":")[2]:
+                continue
             found += self._module_attributes(path, chain)
-            for meaning in self.project.follow(path, chain):
+            for meaning in meanings:
                 if meaning.kind == FOREIGN:
                     found += _foreign_write(path, meaning)
-                elif meaning.kind == MODULE:
-                    found += (
-                        Node(nodes.LOADS, f) for f in self.project.modules.files(meaning.path)
-                    )
-                else:
+                elif meaning.kind == GLOBAL:
                     found.append(Node(nodes.NAME, meaning.path, meaning.name))
                     aliases = {(meaning.path, each) for each in self._aliases(meaning)} - seen
                     seen |= aliases
@@ -201,7 +206,8 @@ class Effects:
         for meaning in self.project.follow(path, prefix) if prefix and names else ():
             if meaning.kind == MODULE:
                 for file in self.project.modules.files(meaning.path):
-                    yield Node(nodes.NAME, file, names[-1])
+                    is_any = names[-1] == "__dict__"
+                    yield Node(nodes.LOADS, file) if is_any else Node(nodes.NAME, file, names[-1])
 
     def _called_for_effect(
         self, path: str, chain: str, unit: Unit, *, is_root: bool
@@ -267,6 +273,10 @@ class Effects:
                 if any(each.kind == FOREIGN and _may_register(each.name) for each in parents):
                     yield Node(nodes.NAME, base.path, base.name)
 
+    def _is_container(self, meaning: Meaning) -> bool:
+        definitions = self.project.outline(meaning.path).definitions(meaning.qualname)
+        return any(unit.flags & model.CONTAINER for unit in definitions)
+
     def _is_variable(self, path: str, chain: str) -> bool:
         return any(
             _is_mutable(unit) or unit.flags & model.LITERAL
@@ -280,6 +290,10 @@ class Effects:
             prefix = unit.qualname + ".test"
             return any(name.startswith(prefix) for name in self.project.outline(path).bindings)
         return unit.kind == model.DEF and is_test_name(unit.binds[0])
+
+
+def _is_module(meaning: Meaning) -> bool:
+    return meaning.kind == MODULE or (meaning.kind == FOREIGN and "." not in meaning.name)
 
 
 def _is_mutable(unit: Unit) -> bool:

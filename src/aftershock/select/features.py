@@ -154,6 +154,8 @@ SCOPED_HOOKS = (
     "pytest_fixture_setup",
     "collect_ignore",
 )
+# Django applies these to the whole process.
+PROCESS_SETTINGS = words("TIME_ZONE LOGGING LOGGING_CONFIG")
 # Names in a test module or class that apply to each test in it.
 SETUP_NAMES = ("pytestmark", "setup", "setUp", "teardown", "tearDown", "__test__", "pytest_")
 

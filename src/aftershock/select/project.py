@@ -40,6 +40,10 @@ class Meaning(NamedTuple):
     # Attributes taken from a GLOBAL.
     rest: tuple[str, ...] = ()
 
+    @property
+    def qualname(self) -> str:
+        return ".".join((self.name, *self.rest))
+
 
 class Sources:
     """Finds the files that contain a word, so that only those need an outline."""
@@ -184,21 +188,25 @@ class Project:
                 ):
                     yield file, chain, units
 
+    def aliases(self, path: str, name: str) -> list[tuple[str, str]]:
+        """A global, and each global of any module that imports it, at any remove."""
+        found = [(path, name)]
+        seen = set(found)
+        for path, name in found:
+            more = [(importer, name) for importer in self.star_importers(path)]
+            for file, _, indexes in self.users(path, name):
+                units = (self.outline(file).units[index] for index in indexes)
+                more += ((file, unit.binds[0]) for unit in units if unit.kind == IMPORT)
+            found += (alias for alias in dict.fromkeys(more) if alias not in seen)
+            seen.update(more)
+        return found
+
     def all_users(self, path: str, name: str) -> Iterator[tuple[str, str, int]]:
         """Like `users`, but through every re-export, and without the imports themselves."""
-        pending, seen = [(path, name)], {(path, name)}
-        while pending:
-            path, name = pending.pop()
-            aliases = [(importer, name) for importer in self.star_importers(path)]
-            for file, chain, indexes in self.users(path, name):
-                for index in indexes:
-                    unit = self.outline(file).units[index]
-                    if unit.kind == IMPORT:
-                        aliases.append((file, unit.binds[0]))
-                    else:
-                        yield file, chain, index
-            pending += (alias for alias in aliases if alias not in seen)
-            seen.update(aliases)
+        for alias in self.aliases(path, name):
+            for file, chain, indexes in self.users(*alias):
+                units = self.outline(file).units
+                yield from ((file, chain, i) for i in indexes if units[i].kind != IMPORT)
 
     def exported(self, path: str, star: Unit) -> set[str] | None:
         """The names that a star import may bind, or None if it is from outside the project."""
@@ -224,8 +232,7 @@ class Project:
         for each in found:
             if each.kind != GLOBAL:
                 continue
-            qualname = ".".join((each.name, *each.rest))
-            for unit in self.outline(each.path).definitions(qualname):
+            for unit in self.outline(each.path).definitions(each.qualname):
                 chains = unit.origins if unit.kind == CLASS else unit.chains
                 for chain in chains if unit.kind != IMPORT else ():
                     bases = self.follow(each.path, chain) if chain else [Meaning(FOREIGN, "", "?")]

@@ -1,8 +1,7 @@
 """Recorded selection: a test depends on what it ran, and on what that code names."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, cached_property, reduce
 from operator import or_
 
@@ -11,7 +10,8 @@ from aftershock.baseline.model import Baseline
 from aftershock.outline import model
 from aftershock.outline.texts import word_fact
 from aftershock.select import nodes
-from aftershock.select.dependents import Dependents, Terms, unit_node
+from aftershock.select.data_files import DataFiles
+from aftershock.select.dependents import Dependents, Terms, binding, unit_node
 from aftershock.select.features import is_dunder
 from aftershock.select.graph import bitmap
 from aftershock.select.libraries import Libraries
@@ -28,13 +28,10 @@ def fact_node(fact: str) -> Node:
 
 
 class RecordedDependents(Dependents):
-    def __init__(
-        self, project: Project, suite: Suite, baseline: Baseline, read: Callable[[str], bytes]
-    ) -> None:
-        super().__init__(project, suite)
+    def __init__(self, project: Project, suite: Suite, baseline: Baseline, data: DataFiles) -> None:
+        super().__init__(project, suite, data)
         self.baseline = baseline
         self.libraries = Libraries(baseline.summary.environment.libraries)
-        self._read = read
         self._direct: dict[Node, int] = {}
         self._rows = cache(self._load_rows)
         self._ever_ran = cache(lambda path: reduce(or_, (row[0] for row in self._rows(path)), 0))
@@ -142,6 +139,8 @@ class RecordedDependents(Dependents):
         if is_cache or unit.flags & model.CACHED:
             yield users
         elif unit.flags & model.DECORATED:
+            # A lone decorator that registers a function is not also a cache for it.
+            users = users if len(unit.effects) > 1 else binding(path, unit.qualname)
             yield [users, Node(nodes.UNENTERED, path, number=unit.lines)]
 
     # Statements.
@@ -202,9 +201,8 @@ class RecordedDependents(Dependents):
     def _of_attribute(self, node: Node) -> Terms:
         yield from super()._of_attribute(node)
         yield from self._facts(word_fact(node.name))
-        # A template may spell it.
-        for path in self._data_words.get(node.name.encode(), ()):
-            yield fact_node(facts.OPENED + path)
+        for path in self.data.naming_attribute(node.name):
+            yield from self.readers_of(path)
 
     def _of_package(self, node: Node) -> Terms:
         yield from super()._of_package(node)
@@ -215,22 +213,12 @@ class RecordedDependents(Dependents):
         yield from super()._of_third_party(node)
         yield from self._facts(facts.USES_PLUGIN)
 
-    @cached_property
-    def _data_words(self) -> dict[bytes, list[str]]:
-        found = defaultdict(list)
-        for fact in self.baseline.facts:
-            path = fact.removeprefix(facts.OPENED)
-            if path != fact and not path.endswith(".py"):
-                for word in set(ATTRIBUTE_IN_TEXT.findall(self._read(path)[:MAX_TEMPLATE])):
-                    found[word].append(path)
-        return found
+    def readers_of(self, data_file: str) -> Terms:
+        yield fact_node(facts.OPENED + data_file)
 
     def may_be_read_from_outside(self, member: str) -> bool:
         return self.libraries.spell_attribute(member)
 
-
-ATTRIBUTE_IN_TEXT = re.compile(rb"""[.'"{ ]([A-Za-z_]\w*)(?=[^{}\n]*\})""")
-MAX_TEMPLATE = 1_000_000
 
 _TRACE_LABELS = {
     facts.FIXTURE: "fixture '{}'",
