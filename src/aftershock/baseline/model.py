@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from aftershock.baseline.environment import Environment
 from aftershock.facts import OPENED
+from aftershock.outline.layout import Layout
 from aftershock.outline.model import Outline
 from aftershock.rules import Doubt, Rule
 
@@ -17,6 +18,7 @@ TRACES = "traces"
 FACTS = "facts"
 LINES = "lines/"
 OUTLINE = "outline/"
+LAYOUT = "layout/"
 
 # The digest of a file that changed while tests ran. It differs from every real one.
 UNKNOWN = ""
@@ -110,8 +112,13 @@ class Baseline:
     def opened_files(self) -> list[str]:
         return [fact.removeprefix(OPENED) for fact in self.facts if fact.startswith(OPENED)]
 
-    def has_outline(self, path: str) -> bool:
-        return OUTLINE + path in self.parts
+    def outline_parts(self, path: str) -> dict[str, bytes]:
+        return {
+            name: self.parts[name] for name in (OUTLINE + path, LAYOUT + path) if name in self.parts
+        }
+
+    def layout(self, path: str) -> Layout:
+        return Layout.from_json(self._decode(LAYOUT + path))
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
@@ -130,6 +137,10 @@ class Baseline:
 
 def encode(value: object) -> bytes:
     return zlib.compress(json.dumps(value, separators=(",", ":")).encode(), 3)
+
+
+def outline_parts(path: str, outline: Outline) -> dict[str, bytes]:
+    return {OUTLINE + path: outline.to_bytes(), LAYOUT + path: encode(Layout.of(outline))}
 
 
 def encode_lines(rows: Mapping[int, Sequence[int]]) -> bytes:

@@ -1,8 +1,10 @@
 """Reduce Python source to an outline."""
 
 import ast
+import gc
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from aftershock.outline import model, vocabulary
@@ -33,6 +35,18 @@ def build_outline(source: bytes) -> Outline:
         return Outline(failure=_describe(error))
     except (RecursionError, MemoryError):
         return Outline(failure=TOO_DEEP)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Outlining makes many objects and few cycles, so collections would be mostly wasted."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def compile_failure(source: bytes) -> str:
@@ -89,6 +103,8 @@ class _Builder:
         for index, draft in enumerate(self.drafts):
             if flags := gained.get(id(draft)):
                 units[index] = units[index]._replace(flags=units[index].flags | flags)
+        for scope in self.scopes:
+            scope.release()
         touching_all = sum("__all__" in (*unit.binds, *unit.writes) for unit in units)
         return Outline(units, memos, self.exports if touching_all == 1 else None)
 

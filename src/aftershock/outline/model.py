@@ -198,33 +198,6 @@ class Outline:
             index = self.units[index].parent
         return index
 
-    @cached_property
-    def statement_at(self) -> dict[int, int]:
-        """For each line, the first of the innermost module-level units that span it."""
-        found: dict[int, int] = {}
-        for index in self.import_time:
-            unit = self.units[index]
-            if not unit.owner and unit.kind not in (DOC, HINTS):
-                for line in range(unit.start, unit.end + 1):
-                    if line not in found or found[line] == unit.parent:
-                        found[line] = index
-        return found
-
-    @cached_property
-    def memos_by_line(self) -> dict[int, list[Memo]]:
-        found: dict[int, list[Memo]] = {}
-        for memo in self.memos:
-            found.setdefault(memo.line, []).append(memo)
-        return found
-
-    def definition_at(self, line: int) -> int | None:
-        """The innermost import-time unit that spans a line."""
-        for index in reversed(self.import_time):
-            unit = self.units[index]
-            if unit.start <= line <= unit.end and unit.kind not in (DOC, HINTS):
-                return index
-        return None
-
     def within(self, index: int) -> range:
         """A unit and all that it holds, which follow it in the list."""
         end = index + 1

@@ -26,6 +26,10 @@ class Scope:
         self.aliases: dict[str, set[str]] = {}
         self.steps: list[Draft] = []
 
+    def release(self) -> None:
+        """Break the cycles, so that drafts go without waiting for the garbage collector."""
+        del self.steps, self.outermost
+
     def home(self, name: str) -> "Scope | None":
         """The function that owns a variable, or None for a global."""
         scope: Scope | None = self

@@ -18,12 +18,16 @@ def ini_values(config: pytest.Config) -> dict[str, object]:
 def hidden_by_marks(items: Iterable[pytest.Item], expression: str) -> Iterator[pytest.Item]:
     compiled = Expression.compile(expression)
     matcher: Any = MarkMatcher
+    # One function's tests have the same marks, unless a parameter has its own.
+    known: dict[object, bool] = {}
     for item in items:
-        if hasattr(matcher, "from_markers"):
-            marks = matcher.from_markers(item.iter_markers())
-        else:
-            marks = matcher.from_item(item)
-        if not compiled.evaluate(marks):
+        key = (item.parent, *map(object.__hash__, item.own_markers))
+        if key not in known:
+            if hasattr(matcher, "from_markers"):
+                known[key] = compiled.evaluate(matcher.from_markers(item.iter_markers()))
+            else:
+                known[key] = compiled.evaluate(matcher.from_item(item))
+        if not known[key]:
             yield item
 
 

@@ -26,6 +26,7 @@ class Items:
         self._places = places
         self._rootdir = Path(os.path.relpath(config.rootpath.resolve(), places.root)).as_posix()
         self.path_of = cache(self._path_of)
+        self._prefix = cache(self._find_prefix)
         self._fixtures: dict[int, tuple[object, list[Node]]] = {}
 
     def _path_of(self, file: Path | str) -> str | None:
@@ -41,12 +42,12 @@ class Items:
 
     def id_of(self, item: pytest.Item) -> str:
         """Unlike a node id, this holds wherever pytest is run from, and under xdist's groups."""
-        names = []
-        for node in reversed(item.listchain()):
-            if isinstance(node, pytest.File | pytest.Directory | pytest.Session):
-                break
-            names.append(node.name)
-        return "::".join((self.file_of(item), *reversed(names)))
+        return f"{self._prefix(item.parent) if item.parent else self.file_of(item)}::{item.name}"
+
+    def _find_prefix(self, node: Any) -> str:
+        if isinstance(node, pytest.File | pytest.Directory | pytest.Session):
+            return self.file_of(node)
+        return f"{self._prefix(node.parent)}::{node.name}"
 
     def as_test(self, item: pytest.Item) -> Test:
         return Test(self.id_of(item), is_always(item), partial(self._roots, item))

@@ -15,6 +15,7 @@ from aftershock.plugin.items import Items, is_always
 from aftershock.record.harvest import Harvest
 from aftershock.record.traces import Trace
 from aftershock.select.plan import FAILED, MARKED
+from aftershock.select.suite import file_of
 
 Wrapper = Generator[None, Any, Any]
 
@@ -59,9 +60,11 @@ class RecordingHooks:
         marks = config.option.markexpr
         hidden = set(internals.hidden_by_marks(dropped, marks)) if marks else set()
         for item in found:
-            if file := self._collected.get(self._items.file_of(item)):
-                file.tests.append(self._items.id_of(item))
-                file.hidden.extend(file.tests[-1:] if item in hidden else ())
+            test = self._items.id_of(item)
+            if file := self._collected.get(file_of(test)):
+                file.tests.append(test)
+                if item in hidden:
+                    file.hidden.append(test)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:

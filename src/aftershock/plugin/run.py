@@ -14,8 +14,8 @@ from aftershock.baseline.environment import locally_built_modules
 from aftershock.baseline.model import Baseline
 from aftershock.baseline.recording import Recording
 from aftershock.baseline.store import Store
+from aftershock.outline.build import collector_paused
 from aftershock.outline.cache import OutlineCache
-from aftershock.outline.model import Outline
 from aftershock.plugin.configuration import describe_suite
 from aftershock.plugin.items import Items
 from aftershock.plugin.recording import RecordingHooks
@@ -28,6 +28,7 @@ from aftershock.repo.tree import WorkingTree, changed_paths
 from aftershock.rules import Doubt, Notice, Rule, internal_error
 from aftershock.select.analysis import Workspace
 from aftershock.select.keeping import keep
+from aftershock.select.outlining import Outlining
 from aftershock.select.plan import Base, Plan
 from aftershock.select.records import RecordCheck
 from aftershock.select.suite import Suite
@@ -87,7 +88,8 @@ class Run:
         is_newer = any(notice.rule == Rule.BASELINE_NEWER for notice in self._rejected)
         if self._store and not (options.impact_readonly or is_newer or _only_looks(options)):
             with doubts_into(self.notices):
-                harvest = Harvest(places, self._outline)
+                self._outlining = Outlining(self._workspace, self._baseline)
+                harvest = Harvest(places, self._outlining.layout)
                 config.add_cleanup(harvest.close)
                 self.hooks = RecordingHooks(harvest, self.items)
                 config.pluginmanager.register(self.hooks)
@@ -102,19 +104,11 @@ class Run:
         else:
             self.notices += (n for n in self._rejected if n.rule == Rule.BASELINE_NEWER)
 
-    def _outline(self, path: str) -> Outline:
-        assert self._workspace is not None
-        baseline, digest = self._baseline, self._workspace.tree.digests.get(path)
-        if baseline and baseline.has_outline(path) and baseline.summary.digests.get(path) == digest:
-            with suppress(Doubt):
-                return baseline.outline(path)
-        return self._workspace.outline(path)
-
     def decide(self, options: dict[str, str]) -> None:
         plan, config = self.plan, self._config
         if self._workspace is None or self.items is None:
             return
-        with doubts_into(plan.everything), self._unrecorded():
+        with doubts_into(plan.everything), self._unrecorded(), collector_paused():
             suite = describe_suite(config, self.items, options)
             workspace = self._workspace = self._workspace._replace(suite=suite)
             if not (self.is_record_run or plan.everything):
@@ -164,14 +158,14 @@ class Run:
         # After a fault, no test may count as having passed on the base.
         origin = None if self.plan.everything or self._rejected else self.plan.base.effective
         failures: list[Notice] = []
-        with doubts_into(failures):
+        with doubts_into(failures), collector_paused():
             keep(
                 self._store,
                 self._workspace,
                 check,
                 origin,
                 recordings,
-                self.hooks.harvest.recorder.outlines,
+                self._outlining,
                 afresh=self.is_record_run,
             )
         self.notices += map(not_saved, failures)

@@ -15,7 +15,7 @@ from types import CodeType, FunctionType
 from aftershock import facts
 from aftershock.baseline.model import Due
 from aftershock.baseline.recording import Collected, NewTrace, Recording
-from aftershock.outline.model import Outline
+from aftershock.outline.layout import Layout
 from aftershock.outline.texts import word_fact
 from aftershock.record.child import SETUP_FILE
 from aftershock.record.places import PROJECT, THIRD_PARTY, TOOL, Places, in_site_folder
@@ -26,7 +26,7 @@ from aftershock.rules import Doubt, Rule
 
 
 class Harvest:
-    def __init__(self, places: Places, outline_of: Callable[[str], Outline]) -> None:
+    def __init__(self, places: Places, layout_of: Callable[[str], Layout]) -> None:
         self._places = places
         self._folder = Path(tempfile.mkdtemp(prefix="aftershock-"))
         (self._folder / SETUP_FILE).write_bytes(marshal.dumps((places.root, places.copies)))
@@ -37,7 +37,7 @@ class Harvest:
             path: name for name, _, kind, path in self._places.loaded_modules() if kind == PROJECT
         }
         try:
-            self.recorder = Recorder(places, str(self._folder), outline_of)
+            self.recorder = Recorder(places, str(self._folder), layout_of)
         except TracerUnavailable as error:
             shutil.rmtree(self._folder, ignore_errors=True)
             remedy = "Run without the other tool to record."
@@ -84,7 +84,7 @@ class Harvest:
             due,
             collected,
             broken_files,
-            sorted({*recorder.outlines, *self._preloaded, *_modules_in(traces)}),
+            sorted({*recorder.layouts, *self._preloaded, *_modules_in(traces)}),
             sorted(self._preloaded),
             {name: path for path, name in self._preloaded.items()} | recorder.module_names,
             sorted(recorder.attempted | {name.partition(".")[0] for name in list(sys.modules)}),

@@ -26,6 +26,8 @@ MACHINE_PROBES = ("platform", "ctypes.util", "uuid", "multiprocessing.resource_t
 PROCESS_STARTERS = ("subprocess", "multiprocessing")
 # Standard modules that keep what they read.
 STANDARD_CACHES = ("gettext", "mimetypes", "zoneinfo")
+MATCH_EXPRESSION = "<pytest match expression>"
+COPY_ENVIRONMENT = type(os.environ).copy.__code__
 RUN_VARIABLES = ("PYTEST_", "COV_CORE_", "COVERAGE_", "AFTERSHOCK_")
 UNFOLLOWED_STARTS = (
     "os.system",
@@ -150,7 +152,8 @@ class Observer:
 
     def _executed(self, frame: FrameType | None, code: CodeType) -> None:
         recorder = self._recorder
-        if not hasattr(code, "co_filename"):
+        # pytest evaluates -k and -m once for each test.
+        if getattr(code, "co_filename", MATCH_EXPRESSION) == MATCH_EXPRESSION:
             return
         kind, path = recorder.places.of_code(code.co_filename)
         if kind == PROJECT:
@@ -282,6 +285,8 @@ class Observer:
     # The environment.
 
     def _variable_read(self, frame: FrameType) -> None:
+        if frame.f_back is None or frame.f_back.f_code is COPY_ENVIRONMENT:
+            return
         name = frame.f_locals["key"]
         if type(name) is str and not name.startswith(RUN_VARIABLES):
             self._note_variable(frame, name)

@@ -18,28 +18,29 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from types import CodeType, FrameType
 
-    from aftershock.outline.model import Outline
+    from aftershock.outline.layout import Layout
+    from aftershock.outline.model import Memo
     from aftershock.record.places import Places
 
 CHILDREN_VARIABLE = "AFTERSHOCK_CHILDREN"
 
 
 class Recorder:
-    """Without `outline_of`, as in a child process, everything goes into one trace."""
+    """Without `layout_of`, as in a child process, everything goes into one trace."""
 
     def __init__(
-        self, places: Places, children: str, outline_of: Callable[[str], Outline] | None = None
+        self, places: Places, children: str, layout_of: Callable[[str], Layout] | None = None
     ) -> None:
         self.places = places
         self.children = children
         self.traces: list[Trace] = []
-        self.outlines: dict[str, Outline] = {}
+        self.layouts: dict[str, Layout] = {}
         self.module_names: dict[str, str] = {}
         self.attempted: set[str] = set()
         self.failure: Exception | None = None
         # The thread, if any, that is doing our own work, on which no test depends.
         self.busy = 0
-        self._outline_of = outline_of
+        self._layout_of = layout_of
         self._shared: dict[tuple[str, str, int], Trace] = {}
         self._stack = [self.shared(facts.SESSION)]
         self._modules: list[tuple[FrameType, str, Trace]] = []
@@ -102,11 +103,11 @@ class Recorder:
         self.catch_up()
         by_name = fact.startswith((facts.IMPORTED, facts.LOADED))
         # What a framework loads as it starts matters to the tests that use it, not to all.
-        if not (kept and self._outline_of and self.current().kind == facts.SESSION and by_name):
+        if not (kept and self._layout_of and self.current().kind == facts.SESSION and by_name):
             self.current().facts.add(fact)
         if self._memos.calls:
             self._memos.log.append(fact)
-        if kept and self._outline_of:
+        if kept and self._layout_of:
             self.shared(facts.OUTSIDE).facts.add(fact)
 
     def _flush(self) -> None:
@@ -121,11 +122,12 @@ class Recorder:
         for code, lines in self.tracer.drain():
             before = known.get(code.path, 0)
             if lines & code.entry:
-                code.starters[1:] = [trace]
+                code.first_caller = code.first_caller or trace
+                code.last_caller = trace
             elif not before & code.entry:
                 # A generator or thread that began elsewhere goes on from what it did there.
                 lines |= code.all_lines()
-                trace.uses.update(code.starters)
+                trace.uses.update(filter(None, (code.first_caller, code.last_caller)))
             code.ever |= lines
             known[code.path] = before | lines
             for outer in also[-1:]:
@@ -153,7 +155,7 @@ class Recorder:
         if identity(raw) in self.tracer.codes:
             return
         code = Code(raw, path)
-        code.is_module = self._outline_of is not None
+        code.is_module = self._layout_of is not None
         self.tracer.follow(code)
         # Class bodies are left out: their lines would pass for calls of the methods they define.
         functions: list[CodeType] = []
@@ -166,8 +168,10 @@ class Recorder:
         self.follow_functions(functions, path)
 
     def follow_functions(self, roots: Iterable[CodeType], path: str) -> None:
-        outline = self._outline(path)
-        memos = outline.memos_by_line if outline else {}
+        layout = self._layout(path)
+        memos: dict[int, list[Memo]] = {}
+        for memo in layout.memos if layout else ():
+            memos.setdefault(memo.line, []).append(memo)
         for raw in nested_code(roots):
             if identity(raw) in self.tracer.codes or raw.co_name == "__annotate__":
                 continue
@@ -185,19 +189,19 @@ class Recorder:
             self.tracer.follow(code)
 
     def _keep_beneath(self, code: Code, kind: str) -> None:
-        outline = self.outlines.get(code.path)
-        unit = outline.definition_at(code.code.co_firstlineno) if outline else None
-        if unit is not None and (trace := self.shared(kind, code.path, unit)) not in code.kept:
-            code.kept.append(trace)
+        layout = self.layouts.get(code.path)
+        unit = layout.definition_at(code.code.co_firstlineno) if layout else -1
+        if unit >= 0 and (trace := self.shared(kind, code.path, unit)) not in code.kept:
+            code.kept += (trace,)
 
-    def _outline(self, path: str) -> Outline | None:
-        if self._outline_of is not None and path not in self.outlines:
+    def _layout(self, path: str) -> Layout | None:
+        if self._layout_of is not None and path not in self.layouts:
             self.busy = _thread.get_ident()
             try:
-                self.outlines[path] = self._outline_of(path)
+                self.layouts[path] = self._layout_of(path)
             finally:
                 self.busy = 0
-        return self.outlines.get(path)
+        return self.layouts.get(path)
 
     # Imports: each module-level statement has a trace of its own.
 
@@ -206,7 +210,7 @@ class Recorder:
         if type(name) is str and frame.f_globals.get("__spec__") is not None:
             self.module_names[name] = code.path
         # Run by a script runner or from another thread, its work may serve the test itself.
-        if name == "__main__" or not self._outline_of or _thread.get_ident() != self._thread:
+        if name == "__main__" or not self._layout_of or _thread.get_ident() != self._thread:
             self.note(facts.LOADED + code.path)
             self.current().add_lines(code.path, code.all_lines() if name == "__main__" else 0)
             if name != "__main__":
@@ -217,9 +221,9 @@ class Recorder:
         self.push(trace)
 
     def at_line(self, frame: FrameType, line: int) -> None:
-        if self._modules and self._modules[-1][0] is frame and self._outline_of:
+        if self._modules and self._modules[-1][0] is frame and self._layout_of:
             _, path, trace = self._modules[-1]
-            unit = self.outlines[path].statement_at.get(line, -1)
+            unit = self.layouts[path].statement_at(line)
             if unit != trace.unit and self.current() is trace:
                 self._flush()
                 trace = self._stack[-1] = self.shared(facts.IMPORT, path, unit)
@@ -238,7 +242,7 @@ class Recorder:
     # Being a child.
 
     def _become_child(self) -> None:
-        self._outline_of = None
+        self._layout_of = None
         self._modules.clear()
         self._thread = _thread.get_ident()
 
@@ -249,7 +253,7 @@ class Recorder:
         loaded = {
             code.path for code in self.tracer.codes.values() if code.code.co_name == "<module>"
         }
-        loaded = {path for path in loaded if path not in self.outlines}
+        loaded = {path for path in loaded if path not in self.layouts}
         found = trace.facts | {facts.LOADED + path for path in loaded}
         attempted = self.attempted | {name.partition(".")[0] for name in list(sys.modules)}
         if self.failure is None:

@@ -29,7 +29,8 @@ class Code:
         "lines",
         "memos",
         "path",
-        "starters",
+        "first_caller",
+        "last_caller",
     )
 
     def __init__(self, code: CodeType, path: str) -> None:
@@ -42,9 +43,9 @@ class Code:
         self.is_module = False
         self.memos: Sequence[Memo] = ()
         # The trace that takes what runs beneath this function, if a global or a cache keeps it.
-        self.kept: list[Trace] = []
-        # The first and the latest trace that entered it.
-        self.starters: list[Trace] = []
+        self.kept: tuple[Trace, ...] = ()
+        self.first_caller: Trace | None = None
+        self.last_caller: Trace | None = None
 
     def all_lines(self) -> int:
         lines = self.entry

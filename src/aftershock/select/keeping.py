@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from aftershock.baseline.model import Baseline
 from aftershock.baseline.recording import Recording
 from aftershock.baseline.store import Parts, Store
-from aftershock.outline.model import Outline
 from aftershock.repo.tree import WorkingTree, changed_paths
 from aftershock.rules import Doubt
 from aftershock.select.analysis import Workspace
+from aftershock.select.outlining import Outlining
 from aftershock.select.records import RecordCheck
 from aftershock.select.revision import Revision, replaces_all
 from aftershock.select.surroundings import stale_copy
@@ -20,7 +20,7 @@ def keep(
     check: RecordCheck | None,
     origin: str | None,
     recordings: Sequence[Recording],
-    outlines: dict[str, Outline],
+    outlining: Outlining,
     *,
     afresh: bool,
 ) -> None:
@@ -46,7 +46,7 @@ def keep(
             is_current = check is not None and check.baseline.generation == old.generation
             current = check if check and is_current else RecordCheck(workspace, old)
             revision = Revision(workspace, current, old.summary.origin)
-        revision.add(recordings, outlines)
+        revision.add(recordings, outlining)
         tree.watch(revision.used_files)
         touched = tree.modified_since(
             workspace.started_ns, revision.used_files & tree.digests.keys()

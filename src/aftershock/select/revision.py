@@ -16,9 +16,9 @@ from aftershock.baseline.model import (
     encode,
 )
 from aftershock.baseline.recording import Collected, NewTrace, Recording
-from aftershock.outline.model import Outline
 from aftershock.select import surroundings
 from aftershock.select.analysis import Workspace
+from aftershock.select.outlining import Outlining
 from aftershock.select.preloaded import import_time_lines
 from aftershock.select.records import ARROW, RecordCheck
 from aftershock.select.suite import file_of
@@ -96,9 +96,9 @@ class Revision:
         self._lines[path] = {trace: moved[lines] for trace, lines in self._lines_of(path).items()}
         self._renumber(path, pairs)
         if path in self._workspace.tree.digests:
-            self._parts[model.OUTLINE + path] = difference.new.to_bytes()
+            self._parts |= model.outline_parts(path, difference.new)
         else:
-            del self._parts[model.OUTLINE + path]
+            del self._parts[model.OUTLINE + path], self._parts[model.LAYOUT + path]
 
     def _renumber(self, path: str, pairs: dict[int, int]) -> None:
         for number, trace in list(self._traces.items()):
@@ -120,16 +120,14 @@ class Revision:
 
     # The new ones.
 
-    def add(self, recordings: Sequence[Recording], outlines: dict[str, Outline]) -> None:
-        """`outlines` are those that the recorder has at hand."""
+    def add(self, recordings: Sequence[Recording], outlining: Outlining) -> None:
         self._recordings = recordings
         loaded = {path for each in recordings for path in each.modules}
         self._workspace.tree.watch(loaded)
         self.used_files |= loaded
         for path in loaded:
             if model.OUTLINE + path not in self._parts:
-                outline = outlines.get(path) or self._workspace.outline(path)
-                self._parts[model.OUTLINE + path] = outline.to_bytes()
+                self._parts |= outlining.parts(path)
         for module, tests in self._late.items():
             for test, reason in tests.items() if module not in loaded else ():
                 self._make_due(test, Due(reason.partition(ARROW)[0]))
