@@ -2,15 +2,24 @@
 
 import json
 import os
+import re
+import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
+import pytest
+
 SUPPORT = Path(__file__).parent
 BY_STATEMENT = sys.version_info >= (3, 12)
+PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX system")
 
 
 @dataclass
@@ -33,12 +42,38 @@ class Result:
     def summary(self):
         return [line for line in self.output.splitlines() if line.startswith("aftershock: ")][-1]
 
+    @property
+    def rules(self):
+        """The name in brackets that ends each of our messages."""
+        return re.findall(r"^aftershock: .* \[([a-z-]+)\]$", self.output, re.MULTILINE)
+
+    def message(self, rule):
+        """The one message of a rule, with its remedy if it has one."""
+        pattern = rf"^aftershock: .* \[{rule}\]$(?:\n  .*)?"
+        found = re.findall(pattern, self.output, re.MULTILINE)
+        assert len(found) == 1, self.output
+        return found[0]
+
+    @property
+    def explained(self):
+        """What --impact-explain printed: by test, its label and its reason."""
+        found = re.findall(r"^((?:DE)?SELECTED) +(.*)\n +- (.+)$", self.output, re.MULTILINE)
+        return {test.rpartition("::")[2]: (label, reason) for label, test, reason in found}
+
+
+@dataclass
+class PausedRun:
+    process: subprocess.Popen
+    result: Result | None = None
+
 
 class Project:
     def __init__(self, root):
         self.root = root
         self.plugins = []
         self.env = {}
+        # Python code that runs in pytest's process before anything else, to cause a fault there.
+        self.prelude = ""
         root.mkdir(parents=True, exist_ok=True)
 
     @property
@@ -57,11 +92,35 @@ class Project:
         assert text.count(old) == 1, f"{old!r} must occur once in {path}"
         self.write({path: text.replace(old, new).encode()})
 
+    def append(self, path, text):
+        self.write({path: (self.root / path).read_bytes() + dedent(text).encode()})
+
+    def remove(self, path):
+        (self.root / path).unlink()
+
+    def copy(self, root):
+        shutil.copytree(self.root, root, symlinks=True)
+        return Project(root)
+
+    def clone(self, root, *options):
+        self.git("clone", "-q", *options, self.root.as_uri(), str(root))
+        return Project(root)
+
+    def add_to_path(self, folder):
+        """Let the runs import from a folder, as from an environment's site-packages."""
+        self.env["PYTHONPATH"] = os.pathsep.join((str(SUPPORT), str(folder)))
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.baseline, isolation_level=None)) as database:
+            return database.execute(statement).fetchall()
+
     def git(self, *words):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
         options = ("-c", "core.autocrlf=false", "-c", "protocol.file.allow=always")
         command = ["git", *identity, *options, *words]
-        done = subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=self.root, env=_environment(), check=True, capture_output=True, text=True
+        )
         return done.stdout.strip()
 
     def commit(self):
@@ -79,23 +138,36 @@ class Project:
     def impact(self, *arguments, **options):
         return self.pytest("--impact", *arguments, **options)
 
+    def report(self, *arguments, **options):
+        """Run with --impact, and return the result and the JSON report."""
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, "report.json")
+            result = self.impact(f"--impact-explain-json={file}", *arguments, **options)
+            return result, json.loads(file.read_bytes())
+
     def pytest(self, *arguments, cwd=""):
         with tempfile.TemporaryDirectory() as scratch:
-            process = self.start(*arguments, cwd=cwd, scratch=scratch)
-            output = process.communicate(timeout=120)[0]
-            probe = Path(scratch, "probe.json")
-            seen = json.loads(probe.read_bytes()) if probe.exists() else {}
-        assert "INTERNALERROR" not in output, output
-        return Result(
-            process.returncode, output, seen.get("outcomes", {}), seen.get("collected", [])
-        )
+            return _finish(self.start(*arguments, cwd=cwd, scratch=scratch), scratch)
 
-    def start(self, *arguments, scratch, cwd=""):
+    @contextmanager
+    def paused(self, moment, *arguments):
+        """Hold a run for the block: once "collected", before a test by name, or when "finished"."""
+        with tempfile.TemporaryDirectory() as scratch:
+            run = PausedRun(self.start(*arguments, scratch=scratch, pause=moment))
+            try:
+                assert any(line.endswith("paused\n") for line in run.process.stdout)
+                yield run
+            finally:
+                run.result = _finish(run.process, scratch)
+
+    def start(self, *arguments, scratch, cwd="", pause=None):
         plugins = [f"-p{name}" for name in ("aftershock", "probe", *self.plugins)]
-        env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        env = _environment()
         env |= {
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTEST_PROBE_FILE": str(Path(scratch, "probe.json")),
+            "PYTEST_PROBE_PAUSE": pause,
+            "PYTEST_PROBE_PRELUDE": dedent(self.prelude),
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTHONPATH": str(SUPPORT),
             "PYTHONUTF8": "1",
@@ -114,9 +186,29 @@ class Project:
             ],
             cwd=self.root / cwd,
             env={name: value for name, value in (env | self.env).items() if value is not None},
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if pause else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
         )
+
+
+def _environment():
+    own = ("PYTEST_", "GIT_")
+    return {
+        name: value for name, value in os.environ.items() if not name.startswith(own)
+    } | PLAIN_GIT
+
+
+def _finish(process, scratch):
+    try:
+        output = process.communicate(timeout=120)[0]
+    finally:
+        process.kill()
+    # pytest shows this if the test fails.
+    print("$ pytest", *process.args[6:], f"\n{output}")
+    assert "INTERNALERROR" not in output, output
+    probe = Path(scratch, "probe.json")
+    seen = json.loads(probe.read_bytes()) if probe.exists() else {}
+    return Result(process.returncode, output, seen.get("outcomes", {}), seen.get("collected", []))
