@@ -1,0 +1,1 @@
+"""Check selections against full runs, on seeded faults and on past commits."""

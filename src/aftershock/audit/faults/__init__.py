@@ -1,0 +1,1 @@
+"""Seeded faults, chosen without the engine, whose blind spots they would otherwise share."""
