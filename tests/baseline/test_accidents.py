@@ -76,7 +76,8 @@ def test_interrupted_run_keeps_what_passed_and_leaves_the_rest_due(recorded):
 
 
 def test_test_that_exits_pytest_has_not_passed(recorded):
-    recorded.edit("tests/test_names.py", 'assert shout("a") == "A"', "import pytest; pytest.exit()")
+    leave = "import pytest; pytest.exit('enough')"
+    recorded.edit("tests/test_names.py", 'assert shout("a") == "A"', leave)
     for _ in range(2):
         assert recorded.impact().status == pytest.ExitCode.INTERRUPTED
 
