@@ -11,7 +11,7 @@ IMPORT = "import"  # one module-level statement
 MEMO = "memo"  # all that ran beneath a function which keeps its work in a global
 CACHE = "cache"  # all that ran beneath a function wrapped by functools.lru_cache
 SESSION = "session"  # hooks, and whatever else belongs to no test
-OUTSIDE = "outside"  # what third-party code loaded, and may have kept
+OUTSIDE = "outside"  # what one third-party package loaded, and may have kept
 
 # Facts. All but the last two are prefixes.
 OPENED = "file:"

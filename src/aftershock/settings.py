@@ -1,11 +1,17 @@
 """The `[tool.aftershock]` table."""
 
+import glob
+import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from fnmatch import translate
+from functools import cache
 from pathlib import Path
+from posixpath import normpath
 from typing import NamedTuple
 
+# Each `**/` doubles the forms of a pattern. Any further ones match one folder or more.
+MAX_DEPTH_MARKS = 6
 KEYS = ("full_run", "inert", "must_run")
 
 
@@ -37,11 +43,24 @@ def load_settings(start: Path, root: Path) -> Settings:
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """Match as fnmatch does. A folder stands for all below it, and `**/` for any depth or none."""
-    return any(
-        path == form or fnmatchcase(path, form) or fnmatchcase(path, form.rstrip("/") + "/*")
-        for pattern in patterns
-        for form in (pattern, pattern.replace("**/", ""))
-    )
+    return any(path == pattern or _compile(pattern).match(path) for pattern in patterns)
+
+
+def check_targets(settings: Settings, paths: Collection[str]) -> None:
+    for tests in settings.must_run.values():
+        for test in tests:
+            files = test.partition("::")[0]
+            if files not in paths and not any(matches(path, [files]) for path in paths):
+                raise SettingsError(f"[tool.aftershock] 'must_run' names {test}, which is no file")
+
+
+@cache
+def _compile(pattern: str) -> re.Pattern[str]:
+    first, *rest = pattern.rstrip("/").split("**/", MAX_DEPTH_MARKS)
+    forms = [first]
+    for part in rest:
+        forms = [form + between + part for form in forms for between in ("", "*/")]
+    return re.compile("|".join(translate(form + end) for form in forms for end in ("", "/*")))
 
 
 def _read_table(file: Path) -> object:
@@ -81,13 +100,13 @@ def _unknown(key: str) -> str:
 
 
 def _patterns(name: str, value: object, folder: Path) -> list[str]:
-    if not isinstance(value, list) or not all(isinstance(each, str) and each for each in value):
+    if not isinstance(value, list) or not all(
+        isinstance(each, str) and each.strip() for each in value
+    ):
         raise SettingsError(f"'{name}' must be a list of non-empty strings, not {value!r}")
     return [_anchor(pattern, folder) for pattern in value]
 
 
 def _anchor(pattern: str, folder: Path) -> str:
-    from posixpath import normpath
-
     path, mark, test = pattern.strip().partition("::")
-    return normpath(f"{folder.as_posix()}/" + path.replace("\\", "/")) + mark + test
+    return normpath(f"{glob.escape(folder.as_posix())}/" + path.replace("\\", "/")) + mark + test

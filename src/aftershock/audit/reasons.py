@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-ARROW = " → "
+ARROW = " -> "
 UNEXPLAINED = "no reason was given"
 # By a step in the chain from a change to a test. The broadest step is to blame, so it comes first.
 KINDS = {

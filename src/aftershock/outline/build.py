@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from aftershock.outline import model, vocabulary
-from aftershock.outline.expressions import Facts, dotted, head, literal_text, storage
+from aftershock.outline.expressions import Facts, FileContext, dotted, head, literal_text, storage
 from aftershock.outline.memos import find_memos
 from aftershock.outline.model import Outline, qualify
 from aftershock.outline.scopes import Draft, Scope
@@ -83,8 +83,7 @@ class _Builder:
         self.tree = tree
         self.drafts: list[Draft] = []
         self.scopes: list[Scope] = []
-        self.renamed: dict[str, str] = {}
-        self.modules: set[str] = set()
+        self.file = FileContext()
         self.containers: set[str] = set()
         self.exports: list[str] | None = None
         self.lazy_annotations = False
@@ -98,7 +97,7 @@ class _Builder:
             if draft.scope is None
             for name in draft.facts.stores
         )
-        units = [draft.finish(bound, self.modules) for draft in self.drafts]
+        units = [draft.finish(bound, self.file.modules) for draft in self.drafts]
         memos, gained = find_memos(self.scopes)
         for index, draft in enumerate(self.drafts):
             if flags := gained.get(id(draft)):
@@ -111,7 +110,7 @@ class _Builder:
     def _draft(self, kind: str, node: Any, parent: int, block: int) -> Draft:
         decorators = getattr(node, "decorator_list", None)
         start = decorators[0].lineno if decorators else node.lineno
-        draft = Draft(kind, start, node.end_lineno, Facts(self.renamed), parent, block)
+        draft = Draft(kind, start, node.end_lineno, Facts(self.file), parent, block)
         self.drafts.append(draft)
         return draft
 
@@ -144,10 +143,10 @@ class _Builder:
             draft.facts.stores.append(name)
             draft.facts.types.add(chain)
             draft.origins, draft.loads = [chain], loads
-            self.renamed[name] = alias.name
+            self.file.renamed[name] = alias.name
             self.lazy_annotations |= chain == "__future__:annotations"
             if isinstance(node, ast.Import):
-                self.modules.add(name)
+                self.file.modules.add(name)
 
     def _guard(self, node: Any, place: Place) -> None:
         index = len(self.drafts)
@@ -172,9 +171,9 @@ class _Builder:
         draft = self._placed(model.PLAIN, node, place)
         facts = draft.facts
         if isinstance(node, ast.AnnAssign):
-            facts.shape.append(f"field {self.lazy_annotations}")
+            facts.shape.append("field")
             facts.scan(node.target, node.value)
-            facts.scan_annotations([node.annotation])
+            self._hints(node, [node.annotation], [dotted(node.target)], place.parent, place.owner)
         else:
             facts.scan(node)
         _note_effect(node, draft)
@@ -256,7 +255,7 @@ class _Builder:
     # Headers, at any level.
 
     def _original(self, chain: str) -> str:
-        return chain.rpartition(".")[2] if "." in chain else self.renamed.get(chain, chain)
+        return chain.rpartition(".")[2] if "." in chain else self.file.renamed.get(chain, chain)
 
     def _scan_decorators(self, node: Function | ast.ClassDef, draft: Draft) -> None:
         facts = draft.facts
@@ -306,7 +305,10 @@ class _Builder:
         if header.owner and positional and "staticmethod" not in decorators:
             scope.receiver = positional[0].arg
             scope.receives_class = "classmethod" in decorators or scope.receiver in ("cls", "mcs")
+        forwards = node.name in vocabulary.FORWARDING_METHODS and len(positional) > 1
+        self.file.forwarded = positional[1].arg if forwards else None
         self._steps(node.body, scope, index, 0, checks=False)
+        self.file.forwarded = None
         is_generator = any(step.facts.flags & model.GENERATOR for step in scope.steps)
         header.facts.shape.append(f"yields {is_generator}")
         header.facts.flags |= model.GENERATOR if is_generator else 0

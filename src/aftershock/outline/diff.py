@@ -5,11 +5,21 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
+from typing import NamedTuple
 
 from aftershock.outline.model import CLASS, DEF, DOC, GENERATOR, HINTS, STEP, Outline, Unit
 
 # Aligning is quadratic, so a longer rewritten stretch counts as replaced.
 MAX_ALIGNED = 2000
+
+
+class Edit(NamedTuple):
+    """A change within a function."""
+
+    # Whoever reached one of these old units now runs something else. A new function has none.
+    reached: Sequence[int]
+    removed: Sequence[int] = ()
+    added: Sequence[int] = ()
 
 
 class Difference:
@@ -24,15 +34,11 @@ class Difference:
         self.added: list[int] = []
         # Import-time units that are the same, in another order.
         self.moved: list[int] = []
-        # Whoever reached one of these now runs something else.
-        self.reached: list[int] = []
-        # The steps behind `reached`, old and new.
-        self.removed_steps: list[int] = []
-        self.added_steps: list[int] = []
+        self.edits: list[Edit] = []
         self._match_import_time()
 
     def __bool__(self) -> bool:
-        return bool(self.removed or self.added or self.moved or self.reached)
+        return bool(self.removed or self.added or self.moved or any(e.reached for e in self.edits))
 
     def _match_import_time(self) -> None:
         old, new = self.old, self.new
@@ -47,7 +53,7 @@ class Difference:
         survivors = set(self.pairs.values())
         for index in self.added:
             if new.units[index].kind == DEF and index not in survivors:
-                self.added_steps += _steps(new, index)
+                self.edits.append(Edit((), (), _steps(new, index)))
 
     def _pair(
         self, old: Sequence[int], new: Sequence[int], key: Callable[[Unit], Hashable]
@@ -65,7 +71,7 @@ class Difference:
 
     def _match_bodies(self, before: int, after: int) -> None:
         if (self.old.units[before].flags ^ self.new.units[after].flags) & GENERATOR:
-            self.reached.append(before)
+            self.edits.append(Edit([before]))
         pending = [(before, after)]
         while pending:
             before, after = pending.pop()
@@ -88,9 +94,10 @@ class Difference:
                 yield from zip(old[low:high], new[new_low:new_high], strict=True)
                 continue
             # An insertion is reached by whoever reached the statement after it, or else before it.
-            self.reached += old[low:high] or old[low : low + 1] or old[-1:] or [parent]
-            self.removed_steps += (each for i in old[low:high] for each in self.old.within(i))
-            self.added_steps += (each for i in new[new_low:new_high] for each in self.new.within(i))
+            reached = old[low:high] or old[low : low + 1] or old[-1:] or [parent]
+            removed = [each for index in old[low:high] for each in self.old.within(index)]
+            added = [each for index in new[new_low:new_high] for each in self.new.within(index)]
+            self.edits.append(Edit(reached, removed, added))
 
     def line_mover(self) -> Callable[[int], int]:
         """A function that turns a bitmap of old lines into one of the same statements' new lines."""

@@ -1,7 +1,8 @@
 """One pass over the expressions of a statement: their shape, and what they name and write."""
 
 import ast
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any
 
@@ -9,10 +10,23 @@ from aftershock.outline import vocabulary
 from aftershock.outline.model import AUTOUSE, CODE_TEXT, GENERATOR, RISKY
 from aftershock.outline.texts import mentions
 
+_LITERAL_TYPE = re.compile(r"Literal\[[^\]]*\]")
+_PROSE = re.compile(r"^[^\[]*\w\s+\w")
 _IGNORED_FIELDS = ("ctx", "kind", "type_comment", "str")
 _FIELDS: dict[type, tuple[str, ...]] = {}
 _INERT_NODES = (ast.Tuple, ast.List, ast.Dict, ast.Assign, ast.Pass, ast.Expr)
 _CAPTURES = (ast.MatchAs, ast.MatchStar, ast.ExceptHandler)
+
+
+class FileContext:
+    """What the file has said before a statement."""
+
+    def __init__(self) -> None:
+        # The original name behind each imported one, and those that `import` binds to modules.
+        self.renamed: dict[str, str] = {}
+        self.modules: set[str] = set()
+        # In `__getattr__`, the parameter with a name that some other code has spelt.
+        self.forwarded: str | None = None
 
 
 class Facts:
@@ -21,9 +35,11 @@ class Facts:
     __slots__ = (
         "attrs",
         "calls",
+        "file",
         "flags",
         "methods",
-        "renamed",
+        "module_lookups",
+        "rebinds",
         "shape",
         "stores",
         "texts",
@@ -32,11 +48,12 @@ class Facts:
         "writes",
     )
 
-    def __init__(self, renamed: Mapping[str, str]) -> None:
-        # The original name behind each `from ... import name as other` in the file.
-        self.renamed = renamed
+    def __init__(self, file: FileContext) -> None:
+        self.file = file
         self.shape: list[str] = []
         self.flags = 0
+        # Modules taken from sys.modules by computed name, less those only asked for an attribute.
+        self.module_lookups = 0
         self.calls: set[str] = set()
         self.values: set[str] = set()
         self.types: set[str] = set()
@@ -45,6 +62,8 @@ class Facts:
         self.texts: set[int] = set()
         self.stores: list[str] = []
         self.writes: set[str] = set()
+        # Those of the writes that set an attribute, as opposed to changing its object.
+        self.rebinds: set[str] = set()
 
     def digest(self) -> int:
         text = "\0".join(self.shape).encode(errors="surrogatepass")
@@ -68,10 +87,12 @@ class Facts:
                 self._call(node, stack)
             elif kind is ast.Attribute:
                 self.flags |= RISKY
-                self.attrs.add(node.attr)
+                if node.attr != "__doc__" or type(node.ctx) is ast.Load:
+                    self.attrs.add(node.attr)
                 self._chain(node, self.values, stack)
                 if type(node.ctx) is not ast.Load:
                     note("=")
+                    self.rebinds.add(dotted(node))
                     self._write(node)
             elif kind is list:
                 note(f"[{len(node)}")
@@ -90,10 +111,17 @@ class Facts:
     def scan_annotations(self, nodes: Iterable[ast.expr | None]) -> None:
         nodes = list(nodes)
         self.scan_types(nodes)
-        for annotation in filter(None, nodes):
-            for node in ast.walk(annotation):
-                if type(node) is ast.Constant and type(node.value) is str:
-                    self.types.update(vocabulary.DOTTED_NAME.findall(node.value))
+        # A type may be quoted, but what Literal, Annotated or a call holds is data.
+        pending: list[ast.AST] = list(filter(None, nodes))
+        while pending:
+            node = pending.pop()
+            form = dotted(node.value).rpartition(".")[2] if type(node) is ast.Subscript else ""
+            if (text := literal_text(node)) and not _PROSE.search(text):
+                self.types.update(vocabulary.DOTTED_NAME.findall(_LITERAL_TYPE.sub("", text)))
+            elif type(node) is ast.Subscript and form == "Annotated":
+                pending += getattr(node.slice, "elts", ())[:1]
+            elif form != "Literal" and type(node) is not ast.Call:
+                pending += ast.iter_child_nodes(node)
 
     def _constant(self, value: object) -> None:
         # hex() has no limit on digits, and repr() tells 1 from 1.0 and True.
@@ -120,6 +148,8 @@ class Facts:
         chain = ".".join(reversed(names))
         self.shape.append(chain)
         if not rooted:
+            if len(names) > 1 and names[-2] != "__dict__" and _looks_up_module(node):
+                self.module_lookups -= 1
             stack.append(node)
             return ""
         into.add(chain)
@@ -139,7 +169,7 @@ class Facts:
             if name == "get" and dotted(function.value) == "sys.modules" and arguments:
                 self._module_lookup(arguments[0])
         elif type(function) is ast.Name:
-            name = self.renamed.get(function.id, function.id)
+            name = self.file.renamed.get(function.id, function.id)
         if name in vocabulary.LOOKUP_FUNCTIONS:
             arguments = self._lookup(name, node, stack)
         stack += arguments
@@ -157,11 +187,14 @@ class Facts:
             return arguments[:1]
         if name in vocabulary.NAMESPACE_FUNCTIONS:
             own_globals = name == "globals" or (name == "vars" and not arguments)
-            self.attrs.add(vocabulary.computed("globals" if own_globals else "getattr"))
+            is_instance = name == "vars" and arguments and dotted(arguments[0]) == "self"
+            if not is_instance:
+                self.attrs.add(vocabulary.computed("globals" if own_globals else "getattr"))
         elif name in vocabulary.NAMING_FUNCTIONS:
             target = literal_text(arguments[0]) if arguments else None
             if target is None or target.startswith(".") or name in vocabulary.ALWAYS_COMPUTED:
                 self.attrs.add(vocabulary.computed(name))
+                self.module_lookups += name == "__import__"
         elif len(arguments) > 1:
             return self._attribute_lookup(name, call, stack)
         return arguments
@@ -172,9 +205,13 @@ class Facts:
         # monkeypatch.setattr and patch.object are undone when the test ends.
         writes = name in ("setattr", "delattr") and type(call.func) is ast.Name
         if attribute is None or not attribute.isidentifier():
-            if name != "object" and literal_text(subject) is None:
+            is_forwarded = (
+                dotted(key) == self.file.forwarded or dotted(subject) in self.file.modules
+            )
+            if name != "object" and literal_text(subject) is None and not is_forwarded:
                 self.attrs.add(vocabulary.computed("getattr"))
             if writes:
+                self.rebinds.add(f"{dotted(subject)}.__dict__")
                 self._write(ast.Attribute(subject, "__dict__"))
             return call.args
         spelt = ast.Attribute(subject, attribute, ast.Store() if writes else ast.Load())
@@ -185,6 +222,7 @@ class Facts:
         if literal_text(key) is None:
             own = dotted(key) == "__name__"
             self.attrs.add(vocabulary.computed("globals" if own else "modules"))
+            self.module_lookups += not own
 
     def _write(self, target: ast.expr) -> None:
         if chain := storage(target, through_calls=True):
@@ -206,6 +244,10 @@ class Facts:
             self.stores = outer
             stack += (node.iter, node.ifs, node.is_async)
             return
+        elif kind is ast.Compare and type(node.ops[0]) in (ast.Is, ast.IsNot):
+            self.scan_types([node.left, *node.comparators])
+            stack.append(node.ops)
+            return
         elif kind is ast.Yield or kind is ast.YieldFrom:
             self.flags |= GENERATOR
         elif kind is ast.AugAssign and type(node.target) is ast.Name:
@@ -224,6 +266,12 @@ class Facts:
             fields = _FIELDS[kind] = tuple(f for f in node._fields if f not in _IGNORED_FIELDS)
         for field in fields:
             stack.append(getattr(node, field, None))
+
+
+def _looks_up_module(node: ast.expr) -> bool:
+    if type(node) is not ast.Subscript or dotted(node.value) != "sys.modules":
+        return False
+    return literal_text(node.slice) is None and dotted(node.slice) != "__name__"
 
 
 def _may_be_class(name: str) -> bool:

@@ -60,7 +60,7 @@ def _checked(scope: Scope) -> set[str]:
     for step in scope.steps:
         facts = step.facts
         if step.checks:
-            found.update(facts.values - facts.writes, facts.calls)
+            found.update(facts.values - facts.writes, facts.calls, facts.types)
         if facts.writes:
             # `self.x = self.x or compute()`
             found.update(chain for chain in facts.writes if facts.shape.count(chain) > 1)

@@ -3,7 +3,8 @@
 from collections.abc import Container, Iterable, Iterator
 
 from aftershock.outline.expressions import Facts
-from aftershock.outline.model import STAR, Unit, extend_chain
+from aftershock.outline.model import BARE, STAR, Unit, extend_chain
+from aftershock.outline.vocabulary import LOOSE_MODULE
 
 
 class Scope:
@@ -73,13 +74,15 @@ class Draft:
     def finish(self, bound: Container[str], modules: Container[str]) -> Unit:
         """`bound` holds what the file binds, by qualified name, and `modules` what it imports."""
         facts, scope = self.facts, self.scope
+        if facts.module_lookups > 0 and self._lets_result_go():
+            facts.attrs.add(LOOSE_MODULE)
         if scope is None:
             calls, values, types = sorted(facts.calls), sorted(facts.values), sorted(facts.types)
             effects, binds = self.effects, list(dict.fromkeys(facts.stores))
             self.writes = sorted(facts.writes)
             if self.owner:
                 # In a class body, a plain name may be another member.
-                facts.attrs.update(chain.partition(".")[0] for chain in (*calls, *values))
+                facts.attrs.update(chain.partition(".")[0] for chain in (*calls, *values, *types))
         else:
             calls, values = self._globals(scope, facts.calls), self._globals(scope, facts.values)
             types, effects = self._globals(scope, facts.types), self._globals(scope, self.effects)
@@ -110,6 +113,18 @@ class Draft:
             self.fixture,
         )
 
+    def _lets_result_go(self) -> bool:
+        facts, scope = self.facts, self.scope
+        if facts.flags & BARE and facts.calls == {"__import__"}:
+            return False
+        if scope is None or not self.checks or len(facts.stores) != 1:
+            return True
+        name = facts.stores[0]
+        handed = (name, f"{name}.__dict__")
+        return name in scope.globals or any(
+            not s.facts.values.isdisjoint(handed) for s in scope.steps
+        )
+
     def _globals(self, scope: Scope, chains: Iterable[str]) -> list[str]:
         """Keep the chains that start outside the function.
 
@@ -136,7 +151,14 @@ class Draft:
             writes.update(name for name in facts.stores if name in scope.globals)
             facts.shape += sorted(writes)
             facts.shape += (f"{name}@" for name in facts.stores if name in scope.nonlocals)
-        for chain in (each for raw in facts.writes for each in scope.dealias(raw)):
+        targets = facts.writes
+        if scope.name == "__init_subclass__":
+            # An attribute that is set here goes to the new class alone.
+            own = (
+                c for c in facts.rebinds if c.count(".") == 1 and scope.home(c.partition(".")[0])
+            )
+            targets = targets.difference(own)
+        for chain in (each for raw in targets for each in scope.dealias(raw)):
             root, _, rest = chain.partition(".")
             home = scope.home(root)
             if home is None:

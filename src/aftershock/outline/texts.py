@@ -10,6 +10,7 @@ WORD = re.compile(r"\w+")
 # Within prose, only words that touch a dot, a slash or a brace can be names or paths.
 JOINED = re.compile(r"[\w./\\*{}():%-]+")
 JOINT = re.compile(r"\w[./\\:]\w|[/\\{*]|%\(|^\.\w")
+ATTRIBUTE = re.compile(r"(?<=[.{(:])\w+|^\w+(?=\.)")
 SUFFIX = re.compile(r"\*?\.\w+$")
 CODE = re.compile(r"(?:^|[\n;])[ \t]*(?:from \S+ )?import \w|>>> ")
 FEW_WORDS = 4
@@ -28,6 +29,11 @@ def exact(word: str) -> str:
     return "=" + word
 
 
+def attribute(word: str) -> str:
+    """The mention made by a word that stands where an attribute's name could."""
+    return "@" + word
+
+
 def requested(fixture: str) -> str:
     """The mention made by a fixture that has this parameter."""
     return "(" + fixture
@@ -37,20 +43,26 @@ def requested(fixture: str) -> str:
 def mentions(text: str) -> tuple[frozenset[int], bool]:
     """Return the hashes of what a string mentions, and whether it looks like code."""
     if text.isidentifier():
-        return frozenset((text_hash(text), text_hash(exact(text)))), False
-    words = set()
+        # "author__name" is how ORMs spell a path of attributes.
+        parts = map(attribute, text.split("__")) if "__" in text.strip("_") else ()
+        return frozenset(map(text_hash, (text, exact(text), *parts))), False
+    words: set[str] = set()
     is_code = CODE.search(text) is not None
-    if is_code or "{{" in text or "{%" in text or text.count(" ") < FEW_WORDS:
+    if is_code or "{{" in text or "{%" in text:
+        words.update(map(attribute, WORD.findall(text)))
+        words.update(WORD.findall(text))
+    elif text.count(" ") < FEW_WORDS:
         words.update(WORD.findall(text))
     if len(text) < 256 and "\n" not in text:
         words.add(exact(text))
         words.update(re.split(r"[/\\]", text))
         # "package.module:name" and "-m package" name a module, as "a, b" names two fixtures.
-        words.update(exact(part) for part in re.split(r"[:\s,]+", text))
+        words.update(exact(part) for part in re.split(r"[:\s,]+|^-", text))
     for token in JOINED.findall(text):
         if JOINT.search(token):
             words.update(WORD.findall(token))
             words.update(re.split(r"[/\\]", token))
+            words.update(map(attribute, ATTRIBUTE.findall(token)))
             if suffix := SUFFIX.search(token):
                 words.update((suffix[0], suffix[0].removeprefix("*")))
     return frozenset(map(text_hash, words)), is_code

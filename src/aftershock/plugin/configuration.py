@@ -22,7 +22,7 @@ NEUTRAL_OPTIONS = words(
     durations_min failedfirst file_or_dir fold_skipped force_short_summary fulltrace help ignore
     ignore_glob inifilename junitprefix keepduplicates keyword last_failed_no_failures lf
     loadscopereorder markers markexpr maxfail maxprocesses maxschedchunk maxworkerrestart newfirst
-    no_cov no_cov_on_fail no_header no_summary numprocesses pastebin plugins px pyargs quiet
+    no_cov no_cov_on_fail no_header no_summary numprocesses override_ini ramp pastebin plugins px pyargs quiet
     report_log reportchars rootdir rsyncdir rsyncignore setuponly setupplan setupshow
     show_fixtures_per_test showcapture showfixtures showlocals tbstyle testrunuid trace traceconfig
     tx usepdb usepdb_cls verbose version xfail_tb xmlpath htmlpath self_contained_html
@@ -39,23 +39,25 @@ DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 def describe_options(config: pytest.Config, root: Path) -> dict[str, str]:
     """Call this before plugins configure themselves: some then put random values in options."""
-    found = {}
-    for kind, values, neutral in (
-        ("option", vars(config.option), NEUTRAL_OPTIONS),
-        ("setting", internals.ini_values(config), NEUTRAL_SETTINGS),
-    ):
-        for name, value in values.items():
-            is_unset = (
-                value is None or value is False or (isinstance(value, list | str) and not value)
-            )
-            if not (is_unset or name in neutral or name.startswith(NEUTRAL_PREFIXES)):
-                found[f"pytest's {kind} '{name}'"] = _spell(value).replace(str(root), "")
+    defaults = internals.option_defaults(config)
+    options = {
+        name: value
+        for name, value in vars(config.option).items()
+        if name not in NEUTRAL_OPTIONS and _spell(value) != _spell(defaults.get(name))
+    }
+    overrides = (each.partition("=")[::2] for each in config.option.override_ini or ())
+    settings = internals.ini_values(config) | dict(overrides)
+    found = {
+        f"pytest's {kind} '{name}'": _spell(value).replace(str(root), "")
+        for kind, values in (("option", options), ("setting", settings))
+        for name, value in values.items()
+        if not name.startswith(NEUTRAL_PREFIXES) and name not in NEUTRAL_SETTINGS
+    }
     installed = {dist.project_name for _, dist in config.pluginmanager.list_plugin_distinfo()}
     for name in (*installed, *config.option.plugins):
         if name.removeprefix("no:") not in NEUTRAL_PLUGINS:
             found[f"the plugin {name}"] = "loaded"
-    # A plugin's defaults come and go with it, so a plugin is the first difference to name.
-    return dict(sorted(found.items()))
+    return found
 
 
 def _spell(value: object) -> str:

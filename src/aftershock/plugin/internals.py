@@ -15,6 +15,10 @@ def ini_values(config: pytest.Config) -> dict[str, object]:
     return dict(private.inicfg)
 
 
+def option_defaults(config: pytest.Config) -> dict[str, object]:
+    return vars(config._parser.parse_known_args([]))
+
+
 def hidden_by_marks(items: Iterable[pytest.Item], expression: str) -> Iterator[pytest.Item]:
     compiled = Expression.compile(expression)
     matcher: Any = MarkMatcher

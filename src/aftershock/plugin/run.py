@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,7 @@ from aftershock.select.outlining import Outlining
 from aftershock.select.plan import Base, Plan
 from aftershock.select.records import RecordCheck
 from aftershock.select.suite import Suite
-from aftershock.settings import SettingsError, load_settings
+from aftershock.settings import SettingsError, check_targets, load_settings
 
 
 @contextmanager
@@ -73,6 +74,7 @@ class Run:
             project = root = git.find_root(config.invocation_params.dir)
         settings = load_settings(project, root)
         tree = WorkingTree(root)
+        check_targets(settings, tree.digests)
         copies = Copies(tree, locally_built_modules)
         variables = dict(os.environ)
         self._workspace = Workspace(
@@ -90,9 +92,13 @@ class Run:
             with doubts_into(self.notices):
                 self._outlining = Outlining(self._workspace, self._baseline)
                 harvest = Harvest(places, self._outlining.layout)
-                config.add_cleanup(harvest.close)
+                config.add_cleanup(partial(self._close, harvest))
                 self.hooks = RecordingHooks(harvest, self.items)
                 config.pluginmanager.register(self.hooks)
+
+    def _close(self, harvest: Harvest) -> None:
+        with doubts_into(self.notices):
+            harvest.close()
 
     def _load_baseline(self, store: Store, tree: WorkingTree) -> None:
         with doubts_into(self._rejected):
@@ -145,7 +151,11 @@ class Run:
     def _cache_folder(self) -> Path | None:
         cache: pytest.Cache | None = getattr(self._config, "cache", None)
         with suppress(OSError):
-            return cache.mkdir("aftershock") if cache else None
+            if cache is not None:
+                # pytest 8.0 makes its cache ignore itself only when a value is stored.
+                folder = cache.mkdir("aftershock")
+                (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+                return folder
         return None
 
     def save(self, recordings: Sequence[Recording]) -> None:

@@ -16,6 +16,7 @@ from aftershock.report import document, terminal
 from aftershock.report.outcome import Outcome, Selection
 from aftershock.rules import Notice
 from aftershock.select.plan import FAILED, Verdict
+from aftershock.select.suite import is_in_scope
 
 KEY = "aftershock"
 
@@ -76,7 +77,9 @@ class Session:
             return ignored
         if (path := items.path_of(collection_path)) not in plan.skipped_files:
             return ignored
-        self._skipped_files.add(path)
+        # pytest also asks about the neighbours of a file that it was given.
+        if is_in_scope(path, plan.scope):
+            self._skipped_files.add(path)
         return True
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -137,13 +140,14 @@ class Session:
             run.save(self._recordings)
         tests_run = None if config.option.collectonly else len(self._finished)
         outcome = self._outcome = Outcome(
-            run.plan, selection, tests_run, run.notices, run.is_record_run
+            run.plan, selection, tests_run, run.notices, run.is_record_run and run.hooks is not None
         )
         has_skipped = bool(outcome.deselected or selection.skipped_files)
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and has_skipped:
             session.exitstatus = pytest.ExitCode.OK
         if target := config.option.impact_explain_json:
-            self._write_report(config.invocation_params.dir / target, outcome, session)
+            with doubts_into(run.notices):
+                self._write_report(config.invocation_params.dir / target, outcome, session)
 
     def _with_crashes(self, recording: Recording) -> Recording:
         items = self._run.items
@@ -158,8 +162,14 @@ class Session:
             self._report_error = f"{terminal.PREFIX}cannot write {file}: {error.strerror}"
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
+    def pytest_unconfigure(self) -> None:
+        # Under --no-summary, some versions of pytest do not call the hook below.
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            self.pytest_terminal_summary(reporter)
+
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if (outcome := self._outcome) is None:
+        outcome, self._outcome = self._outcome, None
+        if outcome is None:
             return
         write = terminalreporter.write_line
         if self._config.option.impact_explain:

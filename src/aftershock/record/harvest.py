@@ -28,8 +28,6 @@ from aftershock.rules import Doubt, Rule
 class Harvest:
     def __init__(self, places: Places, layout_of: Callable[[str], Layout]) -> None:
         self._places = places
-        self._folder = Path(tempfile.mkdtemp(prefix="aftershock-"))
-        (self._folder / SETUP_FILE).write_bytes(marshal.dumps((places.root, places.copies)))
         self._outer_folder = os.environ.get(CHILDREN_VARIABLE)
         self._process = os.getpid()
         self._early = {name.partition(".")[0] for name in sys.modules}
@@ -37,13 +35,15 @@ class Harvest:
             path: name for name, _, kind, path in self._places.loaded_modules() if kind == PROJECT
         }
         try:
+            self._folder = Path(tempfile.mkdtemp(prefix="aftershock-"))
+            (self._folder / SETUP_FILE).write_bytes(marshal.dumps((places.root, places.copies)))
+        except OSError as error:
+            raise _unavailable(error, "Free some space for temporary files.") from None
+        try:
             self.recorder = Recorder(places, str(self._folder), layout_of)
         except TracerUnavailable as error:
             shutil.rmtree(self._folder, ignore_errors=True)
-            remedy = "Run without the other tool to record."
-            raise Doubt(
-                Rule.RECORDER_UNAVAILABLE, f"nothing was recorded: {error}", remedy
-            ) from None
+            raise _unavailable(error, "Run without the other tool to record.") from None
         self._is_open = True
         self._follow_preloaded()
         os.environ[CHILDREN_VARIABLE] = str(self._folder)
@@ -55,9 +55,9 @@ class Harvest:
             os.environ[CHILDREN_VARIABLE] = self._outer_folder
 
     def close(self) -> None:
-        self._stop()
         if os.getpid() == self._process:
             shutil.rmtree(self._folder, ignore_errors=True)
+        self._stop()
 
     def finish(
         self,
@@ -101,8 +101,8 @@ class Harvest:
     def _stop(self) -> None:
         if self._is_open:
             self._is_open = False
-            self.recorder.stop()
             self.ignore_children()
+            self.recorder.stop()
 
     def _follow_preloaded(self) -> None:
         functions: dict[str, list[CodeType]] = defaultdict(list)
@@ -136,6 +136,10 @@ class Harvest:
                     return
         except (OSError, EOFError, ValueError):
             trace.facts.add(facts.OPAQUE)
+
+
+def _unavailable(error: Exception, remedy: str) -> Doubt:
+    return Doubt(Rule.RECORDER_UNAVAILABLE, f"nothing was recorded: {error}", remedy)
 
 
 def _library_name(module: str, file: str) -> str:

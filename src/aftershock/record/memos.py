@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _weakref import ref
 
+from aftershock import facts
 from aftershock.record.traces import Code, Trace, identity
 
 TYPE_CHECKING = False
@@ -41,6 +42,9 @@ class MemoWatch:
 
     def enter(self, code: Code, frame: FrameType) -> None:
         takers = [trace.inherited for trace in code.kept]
+        if takers and (caller := self._current()).kind == facts.IMPORT:
+            for trace in code.kept:
+                trace.uses.add(caller)
         if code.memos:
             variables = frame.f_locals
             for memo in code.memos:

@@ -48,7 +48,8 @@ class Caller:
         self.standard: list[str] = []
         self.kind = STANDARD
         self.in_project = False
-        self.through_third_party = False
+        # The third-party packages on the way, any of which may keep the result.
+        self.packages: set[str] = set()
         self.in_foreign_import = False
         while frame is not None:
             code = frame.f_code
@@ -62,15 +63,20 @@ class Caller:
                 break
             if kind == TOOL and code.co_name == "_multicall":
                 break
-            self.through_third_party |= kind == THIRD_PARTY
+            if kind == THIRD_PARTY and code.co_filename.endswith(".py"):
+                self.packages.add(str(frame.f_globals.get("__name__")).partition(".")[0])
             self.in_foreign_import |= code.co_name == "<module>" and code.co_filename[:1] != "<"
             frame = frame.f_back
 
     def through(self, *modules: str) -> bool:
         return any(each.startswith(modules) for each in self.standard)
 
-    def may_keep(self) -> bool:
-        return self.through_third_party or self.through(*STANDARD_CACHES)
+    def keepers(self) -> set[str]:
+        return self.packages.union(filter(self.through, STANDARD_CACHES))
+
+    def importers(self) -> set[str]:
+        """The packages to which a module has escaped, if it is they who ask for it."""
+        return self.packages if self.kind == THIRD_PARTY else set()
 
 
 class Observer:
@@ -180,7 +186,7 @@ class Observer:
         by_import = caller.standard and all(m.startswith(IMPORT_SYSTEM) for m in caller.standard)
         by_statement = caller.kind == PROJECT and by_import and caller.through(*IMPORT_ENTRY)
         if not by_statement and not (caller.kind == TOOL and not caller.in_project):
-            self._recorder.note(facts.LOADED + path, kept=caller.kind == THIRD_PARTY)
+            self._recorder.note(facts.LOADED + path, caller.importers())
 
     def _text_run(self, frame: FrameType | None, code: CodeType) -> None:
         caller = self._caller(frame)
@@ -189,7 +195,7 @@ class Observer:
         for each in nested_code([code]):
             literals = (c for c in each.co_consts if type(c) is str and c.isidentifier())
             for word in (*each.co_names, *literals):
-                self._recorder.note(facts.WORD + word, kept=caller.through_third_party)
+                self._recorder.note(facts.WORD + word, caller.packages)
 
     def _function_made(self, frame: FrameType | None, code: CodeType) -> None:
         kind, path = self._recorder.places.of_code(code.co_filename)
@@ -231,7 +237,7 @@ class Observer:
         self._recorder.attempted.add(name.partition(".")[0])
         caller = self._caller(frame.f_back)
         if caller.kind != TOOL or caller.in_project:
-            self._recorder.note(facts.IMPORTED + name, kept=caller.kind == THIRD_PARTY)
+            self._recorder.note(facts.IMPORTED + name, caller.importers())
 
     def _unpickling(self, frame: FrameType | None, module: object, name: object) -> None:
         self._recorder.note(f"{facts.IMPORTED}{module}")
@@ -256,7 +262,7 @@ class Observer:
             caller = self._caller(frame)
             is_source = path.endswith(".py") and caller.through(*IMPORT_SYSTEM, *SOURCE_READERS)
             if not (is_source or self._is_tooling(caller) or self._reads_to_import(caller, path)):
-                self._recorder.note(facts.OPENED + path, kept=caller.may_keep())
+                self._recorder.note(facts.OPENED + path, caller.keepers())
 
     @staticmethod
     def _reads_to_import(caller: Caller, path: str) -> bool:
@@ -272,7 +278,7 @@ class Observer:
         for path in self._paths("." if folder is None else folder):
             caller = self._caller(frame)
             if caller.kind != TOOL and not caller.through(*IMPORT_SYSTEM):
-                self._recorder.note(facts.LISTED + path, kept=caller.may_keep())
+                self._recorder.note(facts.LISTED + path, caller.keepers())
 
     def _source_read(self, frame: FrameType) -> None:
         for path in self._paths(frame.f_locals["filename"]):

@@ -15,7 +15,7 @@ from aftershock.record.traces import CO_NEWLOCALS, Code, Trace, identity, nested
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Collection, Iterable
     from types import CodeType, FrameType
 
     from aftershock.outline.layout import Layout
@@ -54,10 +54,12 @@ class Recorder:
             os.register_at_fork(after_in_child=self._become_child)
 
     def stop(self) -> None:
-        self._flush()
-        self._memos.finish_test()
-        self._observer.stop()
-        self.tracer.stop()
+        try:
+            self._flush()
+            self._memos.finish_test()
+        finally:
+            self._observer.stop()
+            self.tracer.stop()
         for trace in self.traces:
             trace.settle()
 
@@ -98,20 +100,28 @@ class Recorder:
             self._memos.finish_test()
             trace.settle()
 
-    def note(self, fact: str, *, kept: bool = False) -> None:
-        """`kept` says that outside code may keep the result, and serve later tests from it."""
+    def note(self, fact: str, keepers: Collection[str] = ()) -> None:
+        """`keepers` are the packages that may keep the result, and serve later tests from it."""
         self.catch_up()
-        by_name = fact.startswith((facts.IMPORTED, facts.LOADED))
-        # What a framework loads as it starts matters to the tests that use it, not to all.
-        if not (kept and self._layout_of and self.current().kind == facts.SESSION and by_name):
-            self.current().facts.add(fact)
+        trace, keepers = self.current(), keepers if self._layout_of else ()
+        # What a framework imports as it starts matters to the tests that use it, not to all.
+        is_start_up = trace.kind == facts.SESSION and fact.startswith(
+            (facts.IMPORTED, facts.LOADED)
+        )
+        if not (keepers and is_start_up):
+            trace.facts.add(fact)
         if self._memos.calls:
             self._memos.log.append(fact)
-        if kept and self._layout_of:
-            self.shared(facts.OUTSIDE).facts.add(fact)
+        for package in keepers:
+            self.shared(facts.OUTSIDE, package).facts.add(fact)
 
     def _flush(self) -> None:
-        trace = self.current()
+        try:
+            self._charge(self.current())
+        except Exception as error:
+            self.fail(error)
+
+    def _charge(self, trace: Trace) -> None:
         if self.tracer.was_displaced():
             trace.facts.add(facts.OPAQUE)
         # While another thread runs, an import cannot be told from the test that it interrupts.

@@ -35,7 +35,7 @@ def output(folder: Path, *words: str) -> bytes:
 def find_root(folder: Path) -> Path:
     done = run(folder, "rev-parse", "--show-toplevel")
     if done.returncode:
-        cause = f"git finds no working tree here ({_complaint(done)})"
+        cause = f"git finds no working tree here: {_complaint(done).partition(' (')[0]}"
         raise Doubt(Rule.NO_GIT, cause, "Run inside a clone, or start one with: git init")
     return Path(os.fsdecode(done.stdout.rstrip(b"\r\n"))).resolve()
 

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from aftershock.repo import git
@@ -75,13 +76,13 @@ class WorkingTree:
                     found.add(path)
         return found
 
-    def link_to(self, path: str) -> str | None:
-        """A symbolic link in the tree through which a file can also be reached."""
-        file = self.root / path
-        return next((each for each in self.links if file.is_relative_to(self._target(each))), None)
+    def links_to(self, path: str) -> list[str]:
+        """The symbolic links in the tree through which a file can also be reached."""
+        return [link for link, target in self._targets if (self.root / path).is_relative_to(target)]
 
-    def _target(self, link: str) -> Path:
-        return Path(os.path.realpath(self.root / link))
+    @cached_property
+    def _targets(self) -> list[tuple[str, str]]:
+        return [(link, os.path.realpath(self.root / link)) for link in self.links]
 
     def _hash(self, path: str, *, is_ignored: bool = False) -> str | None:
         file = self.root / path
@@ -130,8 +131,9 @@ class WorkingTree:
             path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
         )
         for path in untracked:
-            if not (is_litter(path) or path.startswith(environments)):
-                (nested if path.endswith("/") else stale).add(path)
+            # Git lists a clone or worktree inside this one as a bare folder.
+            if not (is_litter(path) or path.startswith(environments) or path.endswith("/")):
+                stale.add(path)
         self.edited |= stale
         for path in stale:
             if found := self._hash(path):
@@ -149,8 +151,8 @@ class CommitTree:
     def __init__(self, root: Path, commit: str) -> None:
         self.digests: dict[str, str] = {}
         self._root = root
-        self._submodules: list[str] = []
-        self._list("", commit)
+        self._repositories: dict[str, Path] = {}
+        self._list("", root, commit)
         self._commit = commit
 
     def adopt_ignored(self, tree: WorkingTree) -> None:
@@ -162,19 +164,22 @@ class CommitTree:
             self.digests |= {path: tree.digests[path] for path in tree.ignored - newer}
 
     def read(self, path: str) -> bytes:
-        folder = max((each for each in self._submodules if path.startswith(each)), default="")
-        return git.output(self._root / folder, "cat-file", "blob", self.digests[path])
+        prefix = max(each for each in self._repositories if path.startswith(each))
+        return git.output(self._repositories[prefix], "cat-file", "blob", self.digests[path])
 
-    def _list(self, prefix: str, commit: str) -> None:
-        listing = os.fsdecode(git.output(self._root / prefix, "ls-tree", "-r", "-z", commit))
+    def _list(self, prefix: str, repository: Path, commit: str) -> None:
+        self._repositories[prefix] = repository
+        listing = os.fsdecode(git.output(repository, "ls-tree", "-r", "-z", commit))
         for entry in listing.split("\0")[:-1]:
             details, _, name = entry.partition("\t")
             mode, _, digest = details.split()
             if mode != SUBMODULE:
                 self.digests[prefix + name] = digest
-            elif (self._root / prefix / name / ".git").exists():
-                self._submodules.append(f"{prefix}{name}/")
-                self._list(f"{prefix}{name}/", digest)
+            elif (repository / name / ".git").exists():
+                self._list(f"{prefix}{name}/", repository / name, digest)
+            elif (stored := repository / ".git" / "modules" / name).is_dir():
+                # It was checked out once, so its files have gone.
+                self._list(f"{prefix}{name}/", stored, digest)
 
 
 def is_litter(path: str) -> bool:

@@ -63,6 +63,6 @@ class Outcome(NamedTuple):
             RECORDED if self.plan.is_complete(p) else COLD for p in self.selection.skipped_files
         )
         known = [each for each in (RECORDED, COLD) if each in sources]
-        if not known and self.full_run_causes:
+        if not known and (self.full_run_causes or self.selection.verdicts):
             return "full run"
         return " and ".join(known) or (RECORDED if self.plan.files else COLD)

@@ -29,10 +29,11 @@ def messages(outcome: Outcome) -> Iterator[str]:
         unjudged = sum(not verdict.source for _, verdict in outcome.selection.verdicts)
         is_all = unjudged == len(outcome.selection.verdicts) and not outcome.selection.skipped_files
         tests = _count(unjudged, "test") if unjudged else "tests"
-        scope = f"all {tests}" if is_all else f"{tests} without a record"
+        scope = f"all {tests}" if is_all else tests
+        scope += "" if is_all or outcome.plan.everything else " without a record"
         yield from _message(causes[0], f"running {scope}: ")
-    told = {notice.cause for notice in causes[:1]}
-    notices = [n for n in (*outcome.plan.notices, *outcome.notices) if n.cause not in told]
+    told = tuple(notice.cause for notice in causes[:1])
+    notices = [n for n in (*outcome.plan.notices, *outcome.notices) if not n.cause.endswith(told)]
     for notice in notices[:MOST_NOTICES]:
         yield from _message(notice, "")
     if len(notices) > MOST_NOTICES:
@@ -67,6 +68,6 @@ def _count(number: int, noun: str) -> str:
 
 def _duration(seconds: float) -> str:
     if seconds < 60:
-        return f"{seconds:.2f}s"
+        return f"{seconds:.{3 if seconds < 0.1 else 2}f}s"
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}m {rest}s"

@@ -1,5 +1,6 @@
 """Compare the working tree with an earlier one, and explore all that the difference can affect."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from aftershock import facts
 from aftershock.baseline.model import UNKNOWN, Baseline
 from aftershock.outline import model
-from aftershock.outline.build import TOO_DEEP, TOO_LARGE, compile_failure
+from aftershock.outline.build import compile_failure
 from aftershock.outline.cache import OutlineCache
 from aftershock.outline.diff import Difference
 from aftershock.outline.model import Outline
@@ -22,6 +23,7 @@ from aftershock.select.code_changes import CodeChanges
 from aftershock.select.cold import ColdDependents
 from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
+from aftershock.select.exploration import Impact, explore, unreadable
 from aftershock.select.file_changes import OPAQUE, FileChanges
 from aftershock.select.graph import Graph, Seed
 from aftershock.select.modules import Modules, folders_of
@@ -31,8 +33,8 @@ from aftershock.select.recorded import RecordedDependents
 from aftershock.select.suite import Suite, is_conftest
 from aftershock.settings import Settings, matches
 
-# How --impact-explain-json begins. A report left in the tree is no change to the project.
-REPORT_START = b'{\n  "impact_base"'
+# How --impact-explain-json and --junitxml begin. A report left behind changes nothing.
+REPORT = re.compile(rb'\{\n  "impact_base"|<\?xml[^>]*><testsuites[^>]*><testsuite name="pytest"')
 
 
 class Workspace(NamedTuple):
@@ -56,23 +58,6 @@ class Workspace(NamedTuple):
 
     def outline(self, path: str) -> Outline:
         return self.outlines.get(self.read(path))
-
-
-class Impact(NamedTuple):
-    """The result of an analysis, as plain data."""
-
-    changed: list[str]
-    # Reasons to run everything, and remarks that call for less.
-    everything: list[Notice]
-    notices: list[Notice]
-    graph: Graph
-    seeds: list[Seed]
-    # Files to collect whatever their tests do, since importing them may fail or find new tests.
-    collect: set[str]
-    # By module: who else is affected unless collection shows that it can still be imported.
-    unless_loaded: dict[str, Seed]
-    # Patterns of tests that settings tie to a changed file, and why.
-    must_run: dict[str, str]
 
 
 class Analysis:
@@ -100,7 +85,9 @@ class Analysis:
         impact.everything.extend(self._full_run_files())
         for pattern, tests in settings.must_run.items():
             for path in (path for path in self.changed if matches(path, [pattern])):
-                impact.must_run.update(dict.fromkeys(tests, f"{path} changed → must_run"))
+                impact.must_run.update(
+                    dict.fromkeys(tests, f"{path} changed, and must_run ties it to this test")
+                )
                 break
         relevant = [path for path in self.changed if not self._is_vouched(path)]
         impact.seeds.extend(more)
@@ -113,15 +100,24 @@ class Analysis:
         if impact.everything:
             impact.seeds.clear()
         elif impact.seeds or self._doubtful_modules:
-            self._explore()
+            explore(impact, self.dependents, self._doubtful_modules)
         return impact
 
     def doubt_imports(self, modules: Iterable[str]) -> None:
         self._doubtful_modules.update(modules)
 
     def _is_vouched(self, path: str) -> bool:
-        is_report = path.endswith(".json") and self.workspace.read(path).startswith(REPORT_START)
+        is_loose = path not in self._before or self.baseline is not None
+        is_report = is_loose and path.endswith((".json", ".xml")) and self._is_report(path)
         return is_report or matches(path, self.workspace.settings.inert)
+
+    def _is_report(self, path: str) -> bool:
+        if path not in self.workspace.tree.edited or self._was_opened(path):
+            return False
+        return REPORT.match(self.workspace.read(path)) is not None
+
+    def _was_opened(self, path: str) -> bool:
+        return self.baseline is not None and facts.OPENED + path in self.baseline.facts
 
     def difference(self, path: str) -> Difference:
         if path not in self.differences:
@@ -173,11 +169,12 @@ class Analysis:
                 yield from self._unbounded_file(path)
 
     def _unbounded_file(self, path: str) -> Iterator[Notice]:
-        opened = self.baseline is not None and facts.OPENED + path in self.baseline.facts
-        if kinds.is_native(path) and not opened:
+        if kinds.is_native(path) and not self._was_opened(path):
             yield _full_run(Rule.NATIVE_CODE_CHANGED, path, "native code cannot be followed")
-        elif path in self.workspace.tree.links:
+        elif path in self.workspace.tree.links and not kinds.is_prose(path):
             yield _full_run(Rule.LINK_CHANGED, path, "it is a link to something else now")
+        elif link := self._link_to(path):
+            yield _full_run(Rule.LINK_CHANGED, path, f"{link} links to it")
         elif self._commit is None:
             return
         elif basename(path) in kinds.PYTEST_CONFIGS:
@@ -186,8 +183,13 @@ class Analysis:
             yield _full_run(Rule.CONFIG_CHANGED, path, "it is pytest's configuration")
         elif kinds.is_manifest(path) or self._is_setup_script(path):
             yield _dependencies_changed(path)
-        elif link := self.workspace.tree.link_to(path):
-            yield _full_run(Rule.LINK_CHANGED, path, f"{link} links to it")
+
+    def _link_to(self, path: str) -> str | None:
+        """A file behind a link has a second name. A recording sees through that for data."""
+        if kinds.is_python(path) or (self.baseline is None and not kinds.is_prose(path)):
+            links = self.workspace.tree.links_to(path)
+            return next((link for link in links if not kinds.is_prose(link)), None)
+        return None
 
     def _is_setup_script(self, path: str) -> bool:
         return basename(path) == "setup.py" and f"{dirname(path)}/__init__.py" not in self._after
@@ -201,7 +203,7 @@ class Analysis:
             return
         moves_root = (path in self._before) != (path in self._after) and "pytest." in path
         if old.pytest != new.pytest or moves_root:
-            yield _full_run(Rule.CONFIG_CHANGED, path, "pytest reads what changed in it")
+            yield _full_run(Rule.CONFIG_CHANGED, path, "pytest's settings are not the same")
         elif old.packaging != new.packaging:
             yield _dependencies_changed(path)
 
@@ -212,7 +214,10 @@ class Analysis:
         came_or_went = (path in self._before) != (path in self._after)
         change = f"{path} {self._verb(path)}"
         is_config = basename(path) in kinds.PYTEST_CONFIGS or kinds.is_manifest(path)
-        is_known = is_config or files.is_inert(path) or path in self.workspace.tree.ignored
+        is_mapped = matches(path, self.workspace.settings.must_run)
+        is_known = (
+            is_config or is_mapped or files.is_inert(path) or path in self.workspace.tree.ignored
+        )
         if self.baseline is None and not is_known and files.is_homeless(path):
             if not files.is_explained(path) and not self.workspace.suite.may_collect(path):
                 remedy = "If no test reads it, add it to `inert` in [tool.aftershock]."
@@ -232,6 +237,7 @@ class Analysis:
         came_or_went = (path in self._before) != (path in self._after)
         if came_or_went:
             yield from self._code.module_seeds(path, change)
+            self.doubt_imports(file for file, _ in old_project.importers(path))
         elif path not in old_project.paths:
             # No recorded test ran it.
             self._impact.collect.add(path)
@@ -242,7 +248,7 @@ class Analysis:
             path in self._after and compile_failure(self.workspace.read(path))
         )
         if failure:
-            self._impact.notices.append(_unreadable(path, failure))
+            self._impact.notices.append(unreadable(path, failure))
         if failure or old.failure or self._before.get(path) == UNKNOWN:
             yield from self._replaced(path, change)
         elif not (difference := self.difference(path)) and not came_or_went:
@@ -253,7 +259,9 @@ class Analysis:
             touched += [new.units[i] for i in difference.added]
             if came_or_went or any(map(_can_fail_import, touched)):
                 self._doubtful_modules.add(path)
-            if not difference.reached and all(unit.kind == model.DOC for unit in touched):
+            for name in old.bindings.keys() - new.bindings.keys():
+                self.doubt_imports(file for file, _ in old_project.aliases(path, name))
+            if not difference.edits and all(unit.kind == model.DOC for unit in touched):
                 self._impact.collect.add(path)
                 if not came_or_went:
                     return
@@ -291,58 +299,6 @@ class Analysis:
 
     # Exploring.
 
-    def _explore(self) -> None:
-        impact, dependents = self._impact, self.dependents
-        project = dependents.project
-        terms = [seed.term for seed in impact.seeds]
-        doubtful, handled = set(self._doubtful_modules), set[str]()
-        while terms or doubtful:
-            for node in impact.graph.explore(terms, dependents.expand):
-                if (
-                    node.kind == nodes.UNIT
-                    and project.outline(node.path).units[node.number].flags & model.RISKY
-                ):
-                    doubtful.add(node.path)
-                elif node.kind == nodes.TRACE and node.path:
-                    impact.collect.add(node.path)
-            terms = []
-            doubtful -= handled
-            while doubtful:
-                handled.add(module := doubtful.pop())
-                doubtful.update(set(project.eager_importers(module)) - handled)
-                for seed in self._import_may_fail(module):
-                    terms.append(seed.term)
-        impact.collect.update(handled)
-        self._follow_unreadable_files()
-        impact.graph.complete(dependents.expand)
-
-    def _import_may_fail(self, module: str) -> Iterator[Seed]:
-        """Collection imports a module's eager importers, and shows any error. Others may hide it."""
-        impact, project = self._impact, self.dependents.project
-        change = f"importing {module} may now fail"
-        impact.unless_loaded[module] = Seed(change, Node(nodes.LATE_LOADS, module))
-        yield impact.unless_loaded[module]
-        for file, index in project.importers(module):
-            units = project.outline(file).units
-            parent = units[index].parent
-            if (
-                units[index].kind == model.IMPORT
-                and parent >= 0
-                and units[parent].flags & model.ENTANGLED
-            ):
-                for term in self.dependents.of_units(file, [index]):
-                    impact.seeds.append(Seed(change, term))
-                    yield impact.seeds[-1]
-
-    def _follow_unreadable_files(self) -> None:
-        """A file that is past a limit may name anything that changed."""
-        impact = self._impact
-        for path, failure in self.dependents.project.failures.copy().items():
-            if failure in (TOO_LARGE, TOO_DEEP) and path not in self.changed:
-                impact.notices.append(_unreadable(path, failure))
-                impact.seeds.append(Seed(f"{path} {failure}", Node(nodes.LOADS, path)))
-                impact.graph.explore([impact.seeds[-1].term], self.dependents.expand)
-
 
 def _can_fail_import(unit: model.Unit) -> bool:
     if unit.kind == model.HINTS:
@@ -371,7 +327,7 @@ def _changed_listings(
 
 
 def _full_run(rule: Rule, path: str, why: str) -> Notice:
-    return Notice(rule, f"{path} changed, and {why}", path=path)
+    return Notice(rule, f"{path} changed: {why}", path=path)
 
 
 def _dependencies_changed(path: str) -> Notice:
@@ -381,11 +337,3 @@ def _dependencies_changed(path: str) -> Notice:
         "With a baseline, only the users of a changed package run.",
         path,
     )
-
-
-def _unreadable(path: str, failure: str) -> Notice:
-    if failure in (TOO_LARGE, TOO_DEEP):
-        cause = f"{path} {failure}, so it counts as a whole"
-        return Notice(Rule.FILE_TOO_LARGE, cause, "Split it to run fewer tests.", path)
-    cause = f"{path} {failure}, so every test that imports it runs"
-    return Notice(Rule.SYNTAX_ERROR, cause, "Fix the file.", path)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from aftershock.outline import model
-from aftershock.outline.diff import Difference
+from aftershock.outline.diff import Difference, Edit
 from aftershock.outline.model import Unit
 from aftershock.outline.vocabulary import is_test_name
 from aftershock.select import mentions, nodes
 from aftershock.select.dependents import Dependents, Terms, binding, unit_node
 from aftershock.select.effects import Effects
+from aftershock.select.features import SETUP_NAMES
 from aftershock.select.graph import Seed
+from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
 from aftershock.select.nodes import OUTSIDE, Node, Term
 from aftershock.select.project import Project
@@ -24,26 +26,15 @@ class CodeChanges:
     def __init__(self, dependents: Dependents, new: Project) -> None:
         self._dependents = dependents
         self._old, self._new = dependents.project, new
-        self._old_effects, self._new_effects = dependents.effects, Effects(new)
+        self._old_effects = dependents.effects
+        self._new_effects = Effects(
+            new, StaticKnowledge(new, dependents.suite, dependents.known_modules)
+        )
 
     def seeds(self, path: str, difference: Difference) -> Iterator[Seed]:
         old, new = difference.old, difference.new
-        for index in difference.reached:
-            function = old.enclosing(index)
-            terms = self._dependents.of_steps(path, function, [index])
-            yield from _seeds(_changed(path, old.units[function]), terms)
-        for outline, steps, project, effects in (
-            (old, difference.removed_steps, self._old, self._old_effects),
-            (new, difference.added_steps, self._new, self._new_effects),
-        ):
-            # A changed statement may feed, or redirect, a write further down.
-            for function in sorted(set(map(outline.enclosing, steps))):
-                change = _changed(path, outline.units[function])
-                yield from _seeds(change, effects.kept_by(path, function))
-            for index in steps:
-                change = _changed(path, outline.units[outline.enclosing(index)])
-                yield from _seeds(change, effects.leaked_by(path, index))
-                yield from _seeds(change, self._changed_fixtures(path, index, project, effects))
+        for edit in difference.edits:
+            yield from self._edit(path, difference, edit)
         for index in (*difference.removed, *self._moved_with_consequence(path, difference)):
             yield from _seeds(
                 _changed(path, old.units[index]), self._removed(path, difference, index)
@@ -54,6 +45,28 @@ class CodeChanges:
             yield from _seeds(_changed(path, new.units[index]), terms)
         yield from _seeds(f"__all__ in {path} changed", self._exports(path, difference))
         yield from _seeds(f"the imports of {path} changed", self._loaded_modules(path, difference))
+
+    def _edit(self, path: str, difference: Difference, edit: Edit) -> Iterator[Seed]:
+        old, new = difference.old, difference.new
+        if edit.reached:
+            function = old.enclosing(edit.reached[0])
+            terms = self._dependents.of_steps(path, function, list(edit.reached))
+            yield from _seeds(_changed(path, old.units[function]), terms)
+            if not self._dependents.is_ever_run(path, edit.reached):
+                return
+        elif not edit.added or not _is_run_by_pytest(new.units[new.enclosing(edit.added[0])]):
+            # A new function does nothing until a changed statement calls it.
+            return
+        for steps, effects in ((edit.removed, self._old_effects), (edit.added, self._new_effects)):
+            if steps:
+                outline = effects.project.outline(path)
+                function = outline.enclosing(steps[0])
+                change = _changed(path, outline.units[function])
+                # A changed statement may feed, or redirect, a write further down.
+                yield from _seeds(change, effects.kept_by(path, function))
+                for index in steps:
+                    yield from _seeds(change, effects.leaked_by(path, index))
+                    yield from _seeds(change, self._changed_fixtures(path, index, effects.project))
 
     def module_seeds(self, path: str, change: str) -> Iterator[Seed]:
         """A module that came or went changes what imports of its name do."""
@@ -89,7 +102,7 @@ class CodeChanges:
             live = Node(nodes.LIVE, path, unit.owner)
             for name in unit.binds:
                 yield from self._dependents.member_roles(live, name, [unit])
-            yield from () if unit.binds else [live]
+            yield from [live] if unit.kind == model.PLAIN and not unit.binds else ()
         if unit.kind == model.CLASS:
             for base in self._new.ancestry(path, unit.qualname)[1:]:
                 live = Node(nodes.LIVE, base.path, base.name)
@@ -108,11 +121,11 @@ class CodeChanges:
                 for alias in project.aliases(path, each) if unit.fixture else [(path, each)]:
                     yield from self._dependents.fixture_users(*alias, project, effects)
 
-    def _changed_fixtures(self, path: str, index: int, project: Project, effects: Effects) -> Terms:
+    def _changed_fixtures(self, path: str, index: int, project: Project) -> Terms:
         """A test that changes the object of a wide fixture changes it for the tests after it."""
         outline = project.outline(path)
         step, function = outline.units[index], outline.units[outline.enclosing(index)]
-        if function.fixture or is_test_name(function.binds[0]):
+        if _is_run_by_pytest(function):
             for name in step.mutates:
                 for file in project.mentioning(name):
                     units = project.outline(file).units
@@ -229,6 +242,10 @@ def _changed(path: str, unit: Unit) -> str:
     if unit.fixture:
         return f"fixture '{unit.fixture}' in {path} changed"
     return f"{unit_node(path, 0, unit).name} in {path} changed"
+
+
+def _is_run_by_pytest(function: Unit) -> bool:
+    return bool(function.fixture) or function.binds[0].startswith(("test", *SETUP_NAMES))
 
 
 def _runs_import(unit: Unit) -> bool:

@@ -103,7 +103,10 @@ class ColdDependents(Dependents):
         # Nothing imports it by its folder's name, so it may be installed under another.
         is_top = not any(map(modules.is_package, folders_of(package)))
         inside = self.project.beneath(package)
-        if is_top and not any(map(self.suite.is_test_file, inside)):
+        nearby = (
+            self.project.beneath(dirname(package).partition("/")[0]) if "/" in package else inside
+        )
+        if is_top and not any(map(self.suite.is_test_file, nearby)):
             importers = self.project.importers(modules.files(package)[-1])
             if not {file for file, _ in importers}.difference(inside):
                 yield OUTSIDE

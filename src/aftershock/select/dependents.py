@@ -1,19 +1,20 @@
 """Who depends on each node: the rules that recorded and cold selection share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 from posixpath import basename, dirname, join
 
 from aftershock.outline import model
 from aftershock.outline.model import Unit, qualify
-from aftershock.outline.texts import exact, text_hash
+from aftershock.outline.texts import attribute, exact, text_hash
 from aftershock.outline.vocabulary import computed, is_test_name
 from aftershock.select import features, mentions, nodes
 from aftershock.select.classes import Classes
 from aftershock.select.data_files import DataFiles
-from aftershock.select.effects import Effects
+from aftershock.select.effects import Effects, Knowledge
 from aftershock.select.features import FEATURES, is_dunder
+from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
 from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, narrowed
 from aftershock.select.project import GLOBAL, Project
@@ -35,8 +36,10 @@ class Dependents:
     def __init__(self, project: Project, suite: Suite, data: DataFiles) -> None:
         self.project = project
         self.data = data
+        # The modules that tests are known to load.
+        self.known_modules: Collection[str] = ()
         self.suite = suite
-        self.effects = Effects(project)
+        self.effects = Effects(project, self.knowledge())
         self.classes = Classes(project, self.effects)
         self._rules = {
             nodes.NAME: self._of_name,
@@ -51,6 +54,7 @@ class Dependents:
             nodes.HANDED: self._of_handed,
             nodes.WHOLE: self._of_whole_module,
             nodes.LOADS: self._of_import,
+            nodes.FAILED_IMPORT: self._of_failed_import,
             nodes.LATE_LOADS: self._of_late_import,
             nodes.ATTRIBUTE: self._of_attribute,
             nodes.TEXT: self._of_text,
@@ -72,6 +76,12 @@ class Dependents:
     def may_be_read_from_outside(self, member: str) -> bool:
         """Whether code that we cannot see may ask an object for this public attribute."""
         raise NotImplementedError
+
+    def knowledge(self) -> Knowledge:
+        return StaticKnowledge(self.project, self.suite)
+
+    def is_ever_run(self, path: str, indexes: Iterable[int]) -> bool:
+        return True
 
     def readers_of(self, data_file: str) -> Terms:
         raise NotImplementedError
@@ -182,7 +192,7 @@ class Dependents:
     def _module_lookups(self) -> dict[str, set[tuple[str, int]]]:
         """By attribute name, the functions that use it and take a module from sys.modules."""
         found = defaultdict(set)
-        for path, indexes in mentions.of_feature(self.project, FEATURES[features.ANY_MODULE]):
+        for path, indexes in mentions.of_feature(self.project, FEATURES[features.MODULE_LOOKUP]):
             outline = self.project.outline(path)
             for function in {outline.enclosing(i) for i in indexes} - set(indexes):
                 for unit in map(outline.units.__getitem__, outline.within(function)):
@@ -323,11 +333,14 @@ class Dependents:
                 yield users
             elif unit.kind == model.CLASS or unit.flags & model.DECORATED or is_test_name(last):
                 yield [readers, users]
+            if unit.kind == model.CLASS and node.kind == nodes.HINTS:
+                yield Node(nodes.SHAPE, path, name)
             yield [readers, handed]
             if not unit.flags & model.PROPERTY:
                 yield [handed, OUTSIDE]
         if owner and node.kind == nodes.HINTS and last in ("__init__", "__new__", "__call__"):
-            yield Node(nodes.HINTS, path, owner)
+            yield [readers, Node(nodes.LIVE, path, owner)]
+            yield [Node(nodes.HANDED, path, owner), OUTSIDE]
         if owner and self.classes.is_framework_class(path, owner):
             yield Node(nodes.LIVE, path, owner)
 
@@ -359,7 +372,7 @@ class Dependents:
                 yield from self.of_units(file, units)
         yield from self.of_found(self._naming(path, plugins=False))
         yield from self._named_in_data(path)
-        yield [ANY_MODULE, REFLECTION]
+        yield ANY_MODULE
         stem = stem_of(path)
         for parent in project.modules.files(dirname(stem)) if stem else ():
             yield [Node(nodes.WHOLE, parent), Node(nodes.ATTRIBUTE, name=basename(stem))]
@@ -382,6 +395,7 @@ class Dependents:
                 ):
                     units = self.project.outline(file).units
                     found = [i for i in indexes if ("pytest_plugins" in units[i].binds) == plugins]
+                    found = [i for i in found if "." in token or _may_import(units[i])]
                     yield from [(file, found)] if found else ()
 
     def _of_import(self, node: Node) -> Terms:
@@ -393,18 +407,23 @@ class Dependents:
             yield Node(nodes.LOADS, importer)
         yield Node(nodes.LATE_LOADS, path)
 
+    def _of_failed_import(self, node: Node) -> Terms:
+        yield node._replace(kind=nodes.LATE_LOADS)
+        yield from (node._replace(path=each) for each in self.project.eager_importers(node.path))
+
     def _of_late_import(self, node: Node) -> Terms:
         for file, index in self.project.importers(node.path):
             if self.project.outline(file).units[index].kind == model.STEP:
                 yield from self.of_units(file, [index])
         yield from self.of_found(self._naming(node.path, plugins=False))
         yield from self._named_in_data(node.path)
+        yield Node(nodes.USES, name=features.ANY_IMPORT)
 
     # Mentions.
 
     def _of_attribute(self, node: Node) -> Terms:
         yield from self.of_found(mentions.of_attribute(self.project, node.name))
-        yield Node(nodes.TEXT, node.name, node.name)
+        yield from (Node(nodes.TEXT, node.name, form(node.name)) for form in (exact, attribute))
 
     def _of_text(self, node: Node) -> Terms:
         yield from self.of_found(mentions.of_text(self.project, node.name, node.path))
@@ -423,6 +442,12 @@ class Dependents:
 
     def _of_third_party(self, node: Node) -> Terms:
         yield from self.of_found(mentions.of_third_party(self.project))
+
+
+def _may_import(unit: Unit) -> bool:
+    is_setting = unit.kind == model.PLAIN and not unit.calls
+    names = (*unit.calls, *unit.methods, *unit.attrs)
+    return is_setting or any(map(features.IMPORTING_WORDS.search, names))
 
 
 def binding(path: str, qualname: str) -> Node:

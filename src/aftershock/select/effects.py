@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Protocol
 
 from aftershock.baseline.environment import PROCESS_VARIABLES
 from aftershock.outline import model
 from aftershock.outline.model import Unit, split_chain
 from aftershock.outline.texts import exact
-from aftershock.outline.vocabulary import is_mutator, is_test_name
+from aftershock.outline.vocabulary import CACHE_NAME, is_mutator, is_test_name
 from aftershock.select import features, nodes
 from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node
 from aftershock.select.project import FOREIGN, GLOBAL, MODULE, UNBOUND, Meaning, Project
@@ -16,13 +17,24 @@ from aftershock.select.project import FOREIGN, GLOBAL, MODULE, UNBOUND, Meaning,
 Place = tuple[str, int]
 
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__call__")
+OWN_STATE = (nodes.NAME, nodes.MEMBER)
 METACLASSES = ("builtins.type", "ABCMeta", "EnumMeta", "EnumType")
 CLASS_MAKERS = ("__init_subclass__", "__set_name__")
 
 
+class Knowledge(Protocol):
+    """What is known to have happened at import."""
+
+    def is_loaded(self, path: str) -> bool: ...
+
+    def ran_beneath(self, root: Place, path: str, step: Unit) -> bool: ...
+
+
 class Effects:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, knowledge: Knowledge) -> None:
         self.project = project
+        self._knowledge = knowledge
+        self.is_loaded = knowledge.is_loaded
         self.at_import = cache(self._at_import)
         self.written = cache(self._written)
         self._callees = cache(self._find_callees)
@@ -34,14 +46,16 @@ class Effects:
             return []
         if not (unit.flags & model.RISKY or unit.writes) or self._is_test(path, unit):
             return []
-        functions = self.reach(path, index)
-        statements = [(path, unit), *self.steps(functions)]
+        if not self.is_loaded(path):
+            return []
+        beneath = self.steps(self.reach(path, index))
+        ran = (each for each in beneath if self._knowledge.ran_beneath((path, index), *each))
+        statements = [(path, unit), *ran]
         changes_arguments = any(set(step.mutates) - {"self"} for _, step in statements)
         found: list[Node] = []
         for file, statement in statements:
             is_root = statement is unit
-            for chain in statement.writes:
-                found += self.written(file, chain)
+            found += self._writes_of(file, statement)
             for chain in statement.effects:
                 found += self._called_for_effect(file, chain, statement, is_root=is_root)
             if statement.calls and changes_arguments:
@@ -61,19 +75,19 @@ class Effects:
         """The shared state that a statement in a function may leave changed for later tests."""
         unit = self.project.outline(path).units[index]
         statements = [(path, unit)]
-        for file, function in self.reach(path, index):
-            header = self.project.outline(file).units[function]
+        called_for_effect = self._callees(path, index) if unit.flags & model.BARE else ()
+        for function in self.reach(path, index):
+            header = self.project.outline(function[0]).units[function[1]]
             # What a cache stores does not depend on who asks first.
-            if unit.flags & model.BARE or not header.flags & model.GUARDED:
-                statements += self.steps([(file, function)])
+            if function in called_for_effect or not header.flags & model.GUARDED:
+                statements += self.steps([function])
         for file, statement in statements:
-            for chain in statement.writes:
-                leaks = self.written(file, chain)
-                yield from (n for n in leaks if statement is unit or n.kind != nodes.EVERY_TEST)
+            leaks = self._writes_of(file, statement)
+            yield from (node for node in leaks if statement is unit or node.kind in OWN_STATE)
         for chain in unit.calls:
             for meaning in self.project.follow(path, chain):
                 if meaning.kind == FOREIGN and meaning.name in features.PROCESS_CHANGERS:
-                    yield EVERYTHING
+                    yield from _standard_state(meaning.name)
         for chain in unit.origins:
             # Handing out a shared container, in place of a copy, lets others change it.
             for meaning in self.project.follow(path, chain):
@@ -84,16 +98,13 @@ class Effects:
 
     def kept_by(self, path: str, index: int) -> Iterator[Node]:
         """The project's globals that a function writes."""
-        outline = self.project.outline(path)
+        is_fallback = "__getattr__" in self.project.outline(path).units[index].binds
         for _, step in self.steps([(path, index)]):
-            for chain in step.writes:
-                for node in self.written(path, chain):
-                    if node.kind == nodes.NAME:
-                        yield node
-                    elif (
-                        node.kind == nodes.LOADS and "__getattr__" not in outline.units[index].binds
-                    ):
-                        yield node
+            for node in self._writes_of(path, step):
+                if node.kind in OWN_STATE and not self._is_context_variable(node):
+                    yield node
+                elif node.kind == nodes.LOADS and not is_fallback:
+                    yield node
 
     # Who is called.
 
@@ -165,6 +176,48 @@ class Effects:
 
     # What is written.
 
+    def _writes_of(self, path: str, unit: Unit) -> Iterator[Node]:
+        for chain in unit.writes:
+            # `Segment.set_shape()` only sounds like a change, and its code says whether it is one.
+            calls = [
+                c
+                for c in unit.calls
+                if c.rpartition(".")[0] == chain or c.startswith(chain) and chain.endswith(":")
+            ]
+            meanings = [
+                m
+                for c in calls
+                if is_mutator(split_chain(c)[1][-1])
+                for m in self.project.follow(path, c)
+            ]
+            functions = [list(self._called(m)) if self._is_static(m) else [] for m in meanings]
+            if not functions or not all(functions):
+                yield from self.written(path, chain)
+                continue
+            for file, step in self.steps(each for found in functions for each in found):
+                yield from (node for each in step.writes for node in self.written(file, each))
+
+    def _is_static(self, meaning: Meaning) -> bool:
+        units = self.project.definitions(meaning) if meaning.kind == GLOBAL else []
+        wanted = (model.CLASS, 1) if meaning.rest else (model.DEF, 0)
+        return bool(units) and all((unit.kind, len(meaning.rest)) == wanted for unit in units)
+
+    def _class_state(self, meaning: Meaning) -> list[Node]:
+        """An attribute of a class, wherever among its bases that is kept."""
+        is_class = any(unit.kind == model.CLASS for unit in self.project.definitions(meaning))
+        if not is_class or meaning.rest[:1] in ((), ("__dict__",)):
+            return []
+        ancestry = self.project.ancestry(meaning.path, meaning.name)
+        members = [
+            Node(nodes.MEMBER, each.path, f"{each.name}.{meaning.rest[0]}")
+            for each in ancestry
+            if each.kind == GLOBAL
+        ]
+        return [
+            members[0],
+            *(m for m in members[1:] if m.name in self.project.outline(m.path).bindings),
+        ]
+
     def _written(self, path: str, chain: str) -> list[Node]:
         """Whoever can see a change to the object at a chain, under any of its names."""
         found: list[Node] = []
@@ -179,6 +232,8 @@ class Effects:
             for meaning in meanings:
                 if meaning.kind == FOREIGN:
                     found += _foreign_write(path, meaning)
+                elif meaning.kind == GLOBAL and (members := self._class_state(meaning)):
+                    found += members
                 elif meaning.kind == GLOBAL:
                     found.append(Node(nodes.NAME, meaning.path, meaning.name))
                     aliases = {(meaning.path, each) for each in self._aliases(meaning)} - seen
@@ -273,6 +328,16 @@ class Effects:
                 if any(each.kind == FOREIGN and _may_register(each.name) for each in parents):
                     yield Node(nodes.NAME, base.path, base.name)
 
+    def _is_context_variable(self, node: Node) -> bool:
+        """One of these, or a proxy for one, holds what is going on, not what was worked out."""
+        project = self.project
+        return any(
+            maker.name == "contextvars.ContextVar"
+            for each in project.follow(node.path, node.name)
+            if each.kind == GLOBAL and not self._is_container(each)
+            for maker in project.ancestry(each.path, each.name)
+        )
+
     def _is_container(self, meaning: Meaning) -> bool:
         definitions = self.project.outline(meaning.path).definitions(meaning.qualname)
         return any(unit.flags & model.CONTAINER for unit in definitions)
@@ -322,22 +387,31 @@ def _foreign_write(path: str, meaning: Meaning) -> Iterator[Node]:
     elif features.is_third_party(dotted):
         yield OUTSIDE
     else:
-        yield EVERYTHING
+        yield from _standard_state(dotted)
+
+
+def _standard_state(dotted: str) -> list[Node]:
+    top = dotted.partition(".")[0]
+    return (
+        [Node(nodes.PACKAGE, name=top), OUTSIDE]
+        if top in features.OWN_STATE_MODULES
+        else [EVERYTHING]
+    )
 
 
 def _foreign_call(dotted: str, unit: Unit, *, is_root: bool) -> Iterator[Node]:
     top, last = dotted.partition(".")[0], dotted.rpartition(".")[2]
     is_decorator = not unit.flags & model.BARE
     if dotted in features.PROCESS_CHANGERS or dotted == "atexit.register":
-        yield EVERYTHING
+        yield from _standard_state(dotted)
     elif top in ("builtins", "pytest"):
         return
     elif is_decorator or is_mutator(last):
-        if _may_register(dotted):
+        if _may_register(dotted) and not (is_decorator and CACHE_NAME.search(last)):
             yield OUTSIDE
         elif is_root and not is_decorator:
-            yield EVERYTHING
+            yield from _standard_state(dotted)
     elif is_root:
-        yield EVERYTHING
+        yield from _standard_state(dotted)
     elif features.is_third_party(dotted):
         yield OUTSIDE

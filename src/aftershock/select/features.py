@@ -1,9 +1,16 @@
 """What Aftershock knows of the standard library, pytest and a few common packages."""
 
+import re
 import sys
 from typing import NamedTuple
 
-from aftershock.outline.vocabulary import ATTRIBUTE_FUNCTIONS, NAMESPACE_FUNCTIONS, computed, words
+from aftershock.outline.vocabulary import (
+    ATTRIBUTE_FUNCTIONS,
+    LOOSE_MODULE,
+    NAMESPACE_FUNCTIONS,
+    computed,
+    words,
+)
 
 
 class Feature(NamedTuple):
@@ -20,7 +27,9 @@ def _computed(names: str) -> frozenset[str]:
 
 
 REFLECTION = "a look-up by computed name"
-ANY_MODULE = "a look-up in sys.modules"
+ANY_MODULE = "a module that is found by computed name"
+MODULE_LOOKUP = "a look-up in sys.modules"
+ANY_IMPORT = "__import__ with a computed name"
 READS_DOCS = "a reader of docstrings"
 READS_HINTS = "a reader of annotations"
 READS_SOURCE = "a reader of source code"
@@ -36,7 +45,9 @@ FEATURES = {
         _computed("getattr attrgetter methodcaller") | words("create_autospec"),
         words("builtins.getattr:value inspect.classify_class_attrs"),
     ),
-    ANY_MODULE: Feature(_computed("modules __import__")),
+    ANY_MODULE: Feature(frozenset({LOOSE_MODULE})),
+    MODULE_LOOKUP: Feature(_computed("modules __import__")),
+    ANY_IMPORT: Feature(_computed("__import__")),
     READS_DOCS: Feature(
         words("__doc__"),
         words(
@@ -115,7 +126,10 @@ FEATURES = {
         ),
     ),
 }
-SPELLINGS = {computed("getattr"): sorted(ATTRIBUTE_FUNCTIONS | NAMESPACE_FUNCTIONS | {"__dict__"})}
+SPELLINGS = {
+    computed("getattr"): sorted(ATTRIBUTE_FUNCTIONS | NAMESPACE_FUNCTIONS | {"__dict__"}),
+    LOOSE_MODULE: ["modules", "__import__"],
+}
 # After this mark, a function counts only where it is passed on, as a literal call is followed.
 AS_VALUE = ":value"
 
@@ -134,6 +148,8 @@ PROCESS_CHANGERS = words(
     asyncio.set_event_loop_policy multiprocessing.set_start_method copyreg.pickle codecs.register
     """
 )
+# Standard modules whose state matters only to code that uses them.
+OWN_STATE_MODULES = words("asyncio csv decimal logging mimetypes multiprocessing random sqlite3")
 HARMLESS_CALLS = words(
     """
     debug info warning warn error exception critical log print update_wrapper write flush close
@@ -153,6 +169,10 @@ SCOPED_HOOKS = (
     "pytest_collect_file",
     "pytest_fixture_setup",
     "collect_ignore",
+)
+# A bare word names a module only beside one of these, since most are logger names and the like.
+IMPORTING_WORDS = re.compile(
+    "import|modul|includ|from_object|load|plugin|discover|setup|config|resolve", re.I
 )
 # Django applies these to the whole process.
 PROCESS_SETTINGS = words("TIME_ZONE LOGGING LOGGING_CONFIG")

@@ -60,11 +60,13 @@ class FileChanges:
         hints = self._loose_names(path, is_inert)
         if self._baseline is None:
             yield from hints
-            yield from () if is_inert else [LISTS]
+            suffix = splitext(path)[1]
+            yield [_text(suffix or path, exact), LISTS] if is_inert else LISTS
             yield from [OUTSIDE] if self._is_in_package(path) and not is_inert else ()
         elif came_or_went:
             # Checks for a file raise no audit event.
-            yield from ([hint, each] for hint in hints for each in (CHECKS, OUTSIDE))
+            checkers = [CHECKS] if is_inert else [CHECKS, OUTSIDE]
+            yield from ([hint, each] for hint in hints for each in checkers)
             yield from [OUTSIDE] if self._is_in_package(path) and not is_inert else ()
         elif not self._was_opened(path) and not is_inert:
             # Nor do reads from C.
@@ -118,7 +120,7 @@ class FileChanges:
         stem, suffix = splitext(basename(path))
         if is_inert:
             folders = [_text(basename(each), exact) for each in folders_of(path)[:-1]]
-            return [*folders, *((_text("*" + suffix), _text(suffix, exact)) if suffix else ())]
+            return [*folders, *([_text("*" + suffix)] if suffix else ())]
         return [_text(stem), *self._folders(path), *([_text(suffix)] if suffix else ())]
 
     def _home(self, path: str) -> str | None:

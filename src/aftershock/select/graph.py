@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from aftershock.select.nodes import Node, Term, describe
@@ -22,30 +24,21 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self._numbers: dict[Node, int] = {}
-        # For each expanded node: the terms whose tests are also its tests.
-        self._terms: dict[int, list[tuple[int, ...]]] = {}
-        self._carriers: set[int] = set()
+        # For each node: the terms whose tests are also its tests.
+        self._terms: list[list[tuple[int, ...]]] = []
 
     def explore(
         self, terms: Iterable[Term], expand: Callable[[Node], Iterable[Term]]
     ) -> list[Node]:
-        """Follow the change, and return the nodes that it newly flows through."""
-        pending = [self._term(term)[0] for term in terms]
-        reached = []
-        while pending:
-            number = pending.pop()
-            if number not in self._carriers:
-                self._carriers.add(number)
-                reached.append(self.nodes[number])
-                pending += (term[0] for term in self._expand(number, expand))
-        return reached
-
-    def complete(self, expand: Callable[[Node], Iterable[Term]]) -> None:
-        """Expand the nodes that only narrow a term."""
-        number = 0
+        """Add some terms and all that they lead to, and return the nodes that are new."""
+        known = len(self.nodes)
+        for term in terms:
+            self._term(term)
+        number = known
         while number < len(self.nodes):
-            self._expand(number, expand)
+            self._terms.append(list(dict.fromkeys(map(self._term, expand(self.nodes[number])))))
             number += 1
+        return self.nodes[known:]
 
     def solve(self, direct: Mapping[Node, int]) -> "Solution":
         """`direct` gives the tests that depend on a node by themselves."""
@@ -79,13 +72,6 @@ class Graph:
             self.nodes.append(node)
         return number
 
-    def _expand(
-        self, number: int, expand: Callable[[Node], Iterable[Term]]
-    ) -> list[tuple[int, ...]]:
-        if number not in self._terms:
-            self._terms[number] = list(dict.fromkeys(map(self._term, expand(self.nodes[number]))))
-        return self._terms[number]
-
     def _leaves_first(self) -> Iterator[int]:
         seen = set()
         stack: list[tuple[int, Iterator[int]]] = [(-1, iter(range(len(self.nodes))))]
@@ -108,8 +94,8 @@ class Solution:
         self._own = own
         self._values = values
 
-    def tests(self, term: Term) -> int:
-        return self._value(self._graph._term(term))
+    def tests(self, terms: Iterable[Term]) -> int:
+        return reduce(or_, (self._value(self._graph._term(term)) for term in terms), 0)
 
     def paths(self, seeds: Sequence[Seed]) -> Iterator[tuple[int, list[str]]]:
         """Each affected test once, in groups that share a shortest path from a change."""
@@ -124,7 +110,7 @@ class Solution:
                 queue.append((term[0], tests, steps))
 
         for seed in seeds:
-            unexplained |= self.tests(seed.term)
+            unexplained |= self.tests([seed.term])
             follow(graph._term(seed.term), unexplained, (seed.change, None))
         while queue and unexplained:
             number, tests, steps = queue.popleft()

@@ -19,6 +19,7 @@ HANDED = "handed"  # a function or class that is passed on as a value
 WHOLE = "whole"  # a module held as a value, which gives access to all in it
 LOADS = "loads"  # the import of a module
 LATE_LOADS = "late loads"  # its import by a function or by name, which collection does not try
+FAILED_IMPORT = "failed import"  # late loads of a module, or of any that imports it
 
 # Mentions, anywhere in the project.
 ATTRIBUTE = "attribute"
@@ -51,7 +52,7 @@ class Node(NamedTuple):
     number: int = 0
 
 
-# A list stands for the tests in all of its nodes. The change flows through the first.
+# A list stands for the tests in all of its nodes. Explanations follow the first.
 Term = Node | list[Node]
 
 EVERYTHING = Node(EVERY_TEST)
@@ -88,5 +89,5 @@ def describe(node: Node) -> str:
     """A step of an explanation, or "" for a node that would only repeat its neighbours."""
     if node.kind == TRACE and not node.name:
         return ""
-    name = node.name.lstrip("=(") if node.kind == TEXT else node.name
+    name = node.name.lstrip("=(@") if node.kind == TEXT else node.name
     return _DESCRIPTIONS.get(node.kind, "").format(name=name, path=node.path or ".")

@@ -8,8 +8,9 @@ from aftershock.repo import git
 from aftershock.repo.tree import CommitTree
 from aftershock.rules import Doubt, Notice, Rule
 from aftershock.select import nodes
-from aftershock.select.analysis import Analysis, Impact, Workspace
+from aftershock.select.analysis import Analysis, Workspace
 from aftershock.select.cold import file_masks
+from aftershock.select.exploration import Impact
 from aftershock.select.graph import members
 from aftershock.select.nodes import Node
 from aftershock.select.records import RecordCheck, demanded, explain
@@ -59,6 +60,7 @@ class Plan:
         self.notices: list[Notice] = []
         self.skipped_files: set[str] = set()
         self.files: dict[str, FileRecord] = {}
+        self.scope: Sequence[str] = ()
         self._marks = ""
         self._due: dict[str, Due] = {}
         self._affected: dict[str, str] = {}
@@ -69,7 +71,7 @@ class Plan:
 
     def make(self, workspace: Workspace, check: RecordCheck | None) -> None:
         suite = workspace.suite
-        self._marks = suite.marks
+        self.scope, self._marks = suite.scope, suite.marks
         self._due = dict.fromkeys(suite.last_failed, Due(FAILED))
         wanted = set()
         if check is not None:
@@ -209,12 +211,8 @@ def _cold_files(analysis: Analysis, impact: Impact, files: list[str]) -> set[str
     if dependents.project.mentioning(ALWAYS_MARK):
         terms += dependents.expand(Node(nodes.ATTRIBUTE, name=ALWAYS_MARK))
         graph.explore(terms, dependents.expand)
-        graph.complete(dependents.expand)
     wanted = impact.collect | {path for path in files if demanded(impact, path)}
     if terms:
         solution = graph.solve(file_masks(files, graph.nodes))
-        affected = 0
-        for term in terms:
-            affected |= solution.tests(term)
-        wanted.update(files[bit] for bit in members(affected))
+        wanted.update(files[bit] for bit in members(solution.tests(terms)))
     return wanted

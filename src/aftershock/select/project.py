@@ -69,7 +69,8 @@ class Sources:
             self._index = defaultdict(list)
             for path, text in self._texts.items():
                 # In "\nname" the word is `name`, and in a path such as r"a\name" it is too.
-                for each in {*WORD.findall(text), *ESCAPED_WORD.findall(text)}:
+                words = {*WORD.findall(text), *ESCAPED_WORD.findall(text)}
+                for each in words.union(*(w.split(b"__") for w in words if b"__" in w)):
                     self._index[each].append(path)
         return self._index.get(needle, [])
 

@@ -11,12 +11,13 @@ from aftershock.outline import model
 from aftershock.outline.texts import word_fact
 from aftershock.select import nodes
 from aftershock.select.data_files import DataFiles
-from aftershock.select.dependents import Dependents, Terms, binding, unit_node
+from aftershock.select.dependents import Dependents, Terms, unit_node
+from aftershock.select.effects import Knowledge, Place
 from aftershock.select.features import is_dunder
 from aftershock.select.graph import bitmap
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node
+from aftershock.select.nodes import EVERYTHING, Node, narrowed
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, root_masks
 
@@ -31,6 +32,7 @@ class RecordedDependents(Dependents):
     def __init__(self, project: Project, suite: Suite, baseline: Baseline, data: DataFiles) -> None:
         super().__init__(project, suite, data)
         self.baseline = baseline
+        self.known_modules = project.paths
         self.libraries = Libraries(baseline.summary.environment.libraries)
         self._direct: dict[Node, int] = {}
         self._rows = cache(self._load_rows)
@@ -105,11 +107,18 @@ class RecordedDependents(Dependents):
 
     def _of_trace(self, node: Node) -> Terms:
         trace = self.baseline.traces[node.number]
-        yield from self._charge(node, *self._split(self._users.get(node.number, ())))
+        users = self._users.get(node.number, [])
+        if trace.kind == facts.IMPORT:
+            # Its links to the writers that it called are followed from its statement.
+            kinds = (facts.MEMO, facts.CACHE)
+            users = [user for user in users if self.baseline.traces[user].kind not in kinds]
+        yield from self._charge(node, *self._split(users))
         if trace.kind == facts.SESSION:
             yield EVERYTHING
         elif trace.kind == facts.OUTSIDE:
-            yield OUTSIDE
+            packages = self.libraries.users([trace.name])
+            yield from (Node(nodes.PACKAGE, name=package) for package in sorted(packages))
+            yield from self._facts(facts.USES_PLUGIN)
         elif trace.kind == facts.COLLECTION:
             yield Node(nodes.FILE, trace.name)
         elif trace.kind == facts.IMPORT:
@@ -138,10 +147,20 @@ class RecordedDependents(Dependents):
         users = Node(nodes.CALLABLE, path, unit.qualname)
         if is_cache or unit.flags & model.CACHED:
             yield users
-        elif unit.flags & model.DECORATED:
+        elif self._has_foreign_wrapper(path, index):
             # A lone decorator that registers a function is not also a cache for it.
-            users = users if len(unit.effects) > 1 else binding(path, unit.qualname)
-            yield [users, Node(nodes.UNENTERED, path, number=unit.lines)]
+            for term in [users] if len(unit.effects) > 1 else self._namers(path, unit):
+                yield narrowed(term, Node(nodes.UNENTERED, path, number=unit.lines))
+
+    def _has_foreign_wrapper(self, path: str, index: int) -> bool:
+        """The project's own wrappers are traced like any other code."""
+        return self.classes.is_shown_to_library(path, index, nodes.DOC)
+
+    def _namers(self, path: str, unit: model.Unit) -> Terms:
+        if unit.owner:
+            yield [Node(nodes.ATTRIBUTE, name=unit.binds[0]), Node(nodes.LIVE, path, unit.owner)]
+        else:
+            yield Node(nodes.NAME, path, unit.qualname)
 
     # Statements.
 
@@ -149,9 +168,53 @@ class RecordedDependents(Dependents):
         units = self.project.outline(path).units
         header = units[function]
         yield Node(nodes.RAN, path, header.qualname, reduce(or_, (units[i].lines for i in steps)))
-        if header.flags & WRAPPED and not self._ever_ran(path) & header.lines:
+        is_unseen = header.flags & WRAPPED and not self.is_ever_run(path, [function])
+        if is_unseen and self._has_foreign_wrapper(path, function):
             # It may have been compiled, or run in some way that leaves no trace.
-            yield Node(nodes.CALLABLE, path, header.qualname)
+            yield from self._namers(path, header)
+
+    def is_ever_run(self, path: str, indexes: Iterable[int]) -> bool:
+        units = self.project.outline(path).units
+        return any(self._ever_ran(path) & units[index].lines for index in indexes)
+
+    # What happened at import.
+
+    def knowledge(self) -> Knowledge:
+        return self
+
+    def is_loaded(self, path: str) -> bool:
+        return True
+
+    def ran_beneath(self, root: Place, path: str, step: model.Unit) -> bool:
+        if root[0] not in self._traced_modules:
+            return True
+        traces = self._traces_of(*root)
+        return any(
+            ran & step.lines and traces.intersection(shared) for ran, _, shared in self._rows(path)
+        )
+
+    @cached_property
+    def _import_traces(self) -> dict[Place, int]:
+        traces = self.baseline.traces.items()
+        return {(trace.name, trace.unit): n for n, trace in traces if trace.kind == facts.IMPORT}
+
+    @cached_property
+    def _traced_modules(self) -> set[str]:
+        """Those whose statements were told apart, unlike a plugin's or a child process's."""
+        return {path for path, unit in self._import_traces if unit >= 0}
+
+    def _traces_of(self, path: str, index: int) -> set[int]:
+        """A class's members, and statements that share a line, share a trace."""
+        units = self.project.outline(path).units
+        candidates = [index]
+        while units[candidates[-1]].parent >= 0:
+            candidates.append(units[candidates[-1]].parent)
+        first = index
+        while first and units[first - 1].end == units[index].start:
+            candidates.append(first := first - 1)
+        return {
+            self._import_traces[path, i] for i in candidates if (path, i) in self._import_traces
+        }
 
     def of_header(self, path: str, index: int) -> Terms:
         unit = self.project.outline(path).units[index]
@@ -167,6 +230,13 @@ class RecordedDependents(Dependents):
     def _of_unit(self, node: Node) -> Terms:
         yield from super()._of_unit(node)
         unit = self.project.outline(node.path).units[node.number]
+        if unit.flags & model.RISKY:
+            # What it passed to a function that writes a global may be in that global now.
+            for trace in self._traces_of(node.path, node.number):
+                for user in self._users.get(trace, ()):
+                    writer = self.baseline.traces[user]
+                    if writer.kind == facts.MEMO:
+                        yield from self.effects.kept_by(writer.name, writer.unit)
         if unit.kind in (model.PLAIN, model.GUARD):
             # Its lambdas run later, and a script's statements run in the test that starts it.
             lines = unit.lines if unit.kind == model.PLAIN else 1 << unit.start
@@ -196,7 +266,11 @@ class RecordedDependents(Dependents):
 
     def _of_word(self, node: Node) -> Terms:
         yield from super()._of_word(node)
-        yield from self._facts(word_fact(node.name))
+        # Compiled code that a library keeps, such as a template, does not see the project's globals.
+        traces = self.baseline.traces
+        ran_it = self.baseline.facts.get(word_fact(node.name), ())
+        own = (each for each in ran_it if each in traces and traces[each].kind != facts.OUTSIDE)
+        yield from self._charge(node, *self._split(own))
 
     def _of_attribute(self, node: Node) -> Terms:
         yield from super()._of_attribute(node)
@@ -226,6 +300,6 @@ _TRACE_LABELS = {
     facts.MEMO: "a value that {} keeps",
     facts.CACHE: "a cache in {}",
     facts.SESSION: "a hook",
-    facts.OUTSIDE: "a cache in third-party code",
+    facts.OUTSIDE: "a cache in third-party code ({})",
     facts.TEST: "work begun by {}",
 }

@@ -36,8 +36,10 @@ class Suite(NamedTuple):
         return _named(path, self.test_patterns)
 
     def may_collect(self, path: str) -> bool:
-        in_scope = any(not each or f"{path}/".startswith(f"{each}/") for each in self.scope)
-        return in_scope and _named(path, (*self.test_patterns, *self.doctest_patterns))
+        return is_in_scope(path, self.scope) and self.is_collectable(path)
+
+    def is_collectable(self, path: str) -> bool:
+        return _named(path, (*self.test_patterns, *self.doctest_patterns))
 
 
 def _named(path: str, patterns: Sequence[str]) -> bool:
@@ -46,6 +48,10 @@ def _named(path: str, patterns: Sequence[str]) -> bool:
         fnmatchcase(f"/{path}", f"*/{each}") if "/" in each else fnmatchcase(name, each)
         for each in patterns
     )
+
+
+def is_in_scope(path: str, scope: Sequence[str]) -> bool:
+    return any(not each or f"{path}/".startswith(f"{each}/") for each in scope)
 
 
 def is_conftest(path: str) -> bool:

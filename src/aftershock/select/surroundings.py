@@ -93,7 +93,8 @@ class SurroundingChanges:
             self._package(f"{name}, outside the project, changed", top_of(name), {top_of(name)})
 
     def _affects_all(self, cause: str) -> None:
-        self.everything.append(Notice(Rule.ENVIRONMENT_CHANGED, cause))
+        remedy = "Selection resumes once the tests have run this way."
+        self.everything.append(Notice(Rule.ENVIRONMENT_CHANGED, cause, remedy))
 
     def _package(self, change: str, name: str, modules: set[str]) -> None:
         old = self._old

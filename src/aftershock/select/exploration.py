@@ -1,0 +1,102 @@
+"""Explore the graph from a change's seeds, and find the imports that the change puts in doubt."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from aftershock.outline import model
+from aftershock.outline.build import TOO_DEEP, TOO_LARGE
+from aftershock.rules import Notice, Rule
+from aftershock.select import nodes
+from aftershock.select.dependents import Dependents
+from aftershock.select.graph import Graph, Seed, members
+from aftershock.select.nodes import Node, Term
+
+
+class Impact(NamedTuple):
+    """The result of an analysis, as plain data."""
+
+    changed: list[str]
+    # Reasons to run everything, and remarks that call for less.
+    everything: list[Notice]
+    notices: list[Notice]
+    graph: Graph
+    seeds: list[Seed]
+    # Files to collect whatever their tests do, since importing them may fail or find new tests.
+    collect: set[str]
+    # By module: who else is affected unless collection shows that it can still be imported.
+    unless_loaded: dict[str, Seed]
+    # Patterns of tests that settings tie to a changed file, and why.
+    must_run: dict[str, str]
+
+
+def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> None:
+    """`doubtful` are the modules whose own import-time code has changed."""
+    terms = [seed.term for seed in impact.seeds]
+    pending = terms + [_doubt(impact, module) for module in sorted(doubtful)]
+    terms = pending.copy()
+    while pending:
+        added = impact.graph.explore(pending, dependents.expand)
+        failing = [node.path for node in added if node.kind == nodes.FAILED_IMPORT]
+        impact.collect.update(failing)
+        seeds = [seed for module in failing for seed in _guarded_imports(dependents, module)]
+        seeds += _files_past_limits(impact, dependents)
+        impact.seeds.extend(seeds)
+        pending = [seed.term for seed in seeds]
+        for kind, path in _affected_imports(impact.graph, dependents, terms) if added else ():
+            if kind == nodes.TRACE:
+                impact.collect.add(path)
+            elif path not in impact.unless_loaded and dependents.effects.is_loaded(path):
+                pending.append(_doubt(impact, path))
+        terms += pending
+
+
+def _affected_imports(
+    graph: Graph, dependents: Dependents, terms: list[Term]
+) -> list[tuple[str, str]]:
+    """Solve as if each module's import, and each file's collection, were a test."""
+    outline = dependents.project.outline
+    bits: dict[tuple[str, str], int] = {}
+    masks = {}
+    for node in graph.nodes:
+        is_risky = node.kind == nodes.UNIT and (
+            outline(node.path).units[node.number].flags & (model.RISKY | model.DORMANT)
+            == model.RISKY
+        )
+        if is_risky or (node.kind == nodes.TRACE and node.path):
+            masks[node] = 1 << bits.setdefault((node.kind, node.path), len(bits))
+    subjects = list(bits)
+    return [subjects[bit] for bit in members(graph.solve(masks).tests(terms))] if masks else []
+
+
+def _doubt(impact: Impact, module: str) -> Term:
+    """Collection shows an error in a module that test files import, but not in a later import."""
+    node = Node(nodes.FAILED_IMPORT, module)
+    impact.unless_loaded[module] = Seed(f"importing {module} may now fail", node)
+    return node
+
+
+def _guarded_imports(dependents: Dependents, module: str) -> Iterator[Seed]:
+    """In a `try`, an import that fails, or no longer does, only changes what is bound."""
+    project = dependents.project
+    for file, index in project.importers(module):
+        units = project.outline(file).units
+        parent = units[units[index].parent] if units[index].parent >= 0 else None
+        if units[index].kind == model.IMPORT and parent and parent.flags & model.ENTANGLED:
+            for term in dependents.of_units(file, [index]):
+                yield Seed(f"importing {module} may have another outcome", term)
+
+
+def _files_past_limits(impact: Impact, dependents: Dependents) -> Iterator[Seed]:
+    """A file with no outline may name anything that changed."""
+    for path, failure in dependents.project.failures.items():
+        if failure in (TOO_LARGE, TOO_DEEP) and unreadable(path, failure) not in impact.notices:
+            impact.notices.append(unreadable(path, failure))
+            yield Seed(f"{path} {failure}", Node(nodes.LOADS, path))
+
+
+def unreadable(path: str, failure: str) -> Notice:
+    if failure in (TOO_LARGE, TOO_DEEP):
+        cause = f"{path} {failure}, so it counts as a whole"
+        return Notice(Rule.FILE_TOO_LARGE, cause, "Split it to run fewer tests.", path)
+    cause = f"{path} {failure}, so every test that imports it runs"
+    return Notice(Rule.SYNTAX_ERROR, cause, "Fix the file.", path)
