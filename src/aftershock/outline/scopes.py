@@ -84,7 +84,8 @@ class Draft:
                 # In a class body, a plain name may be another member.
                 facts.attrs.update(chain.partition(".")[0] for chain in (*calls, *values, *types))
         else:
-            calls, values = self._globals(scope, facts.calls), self._globals(scope, facts.values)
+            called = {each for chain in facts.calls for each in scope.dealias(chain)}
+            calls, values = self._globals(scope, called), self._globals(scope, facts.values)
             types, effects = self._globals(scope, facts.types), self._globals(scope, self.effects)
             binds = []
             self.origins = [each for each in self.origins if each in values or each in types]

@@ -14,19 +14,41 @@ class Classes:
         self._project = project
         self._effects = effects
 
-    def is_open(self, path: str, name: str) -> bool:
-        """Whether something goes through a class's members: a dataclass, an enum, an ORM."""
-        for each in self._project.ancestry(path, name):
+    def is_open(self, path: str, name: str, *, methods: bool = False) -> bool:
+        """Whether something goes through a class's fields or methods: a dataclass, an ORM."""
+        project = self._project
+        heedless = features.PLAIN_MAKERS | (features.RECORD_MAKERS if methods else frozenset())
+        for each in project.ancestry(path, name):
             if each.kind == FOREIGN:
-                is_builtin = each.name.startswith("builtins.")
-                if not is_builtin and each.name not in features.PLAIN_BASES:
+                if not each.name.startswith("builtins.") and each.name not in heedless:
                     return True
-            elif each.kind == GLOBAL:
-                outline = self._project.outline(each.path)
-                if f"{each.name}.__init_subclass__" in outline.bindings or any(
-                    unit.flags & model.DECORATED for unit in outline.definitions(each.name)
-                ):
-                    return True
+                continue
+            outline = project.outline(each.path)
+            decorators = [
+                chain for unit in outline.definitions(each.name) for chain in unit.effects
+            ]
+            if (
+                f"{each.name}.__init_subclass__" in outline.bindings
+                or self._effects.is_metaclass(each)
+                or any(
+                    m.name not in heedless for c in decorators for m in project.follow(each.path, c)
+                )
+            ):
+                return True
+        return False
+
+    def is_required(self, member: str) -> bool:
+        """Whether an abstract class or a protocol asks for a member of this name."""
+        project = self._project
+        for path in project.mentioning(member):
+            outline = project.outline(path)
+            for unit in map(outline.units.__getitem__, outline.import_time):
+                if unit.owner and member in unit.binds:
+                    bases = (
+                        base for each in outline.definitions(unit.owner) for base in each.origins
+                    )
+                    if unit.flags & model.ABSTRACT or any(b.endswith("Protocol") for b in bases):
+                        return True
         return False
 
     def is_framework_class(self, path: str, name: str) -> bool:

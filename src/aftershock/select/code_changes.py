@@ -8,7 +8,7 @@ from aftershock.outline.diff import Difference, Edit
 from aftershock.outline.model import Unit
 from aftershock.outline.vocabulary import is_test_name
 from aftershock.select import mentions, nodes
-from aftershock.select.dependents import Dependents, Terms, binding, unit_node
+from aftershock.select.dependents import Dependents, Terms, unit_node
 from aftershock.select.effects import Effects
 from aftershock.select.features import SETUP_NAMES
 from aftershock.select.graph import Seed
@@ -214,7 +214,7 @@ class CodeChanges:
                 yield Node(nodes.ATTRIBUTE, name="__subclasses__")
         stem = stem_of(module)
         for package in project.modules.files(dirname(stem)):
-            yield binding(package, basename(stem))
+            yield Node(nodes.NAME, package, basename(stem))
 
     def _is_loaded_by_tests(self, module: str, project: Project) -> bool:
         pending, seen = [module], {module}

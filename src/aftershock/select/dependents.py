@@ -119,7 +119,7 @@ class Dependents:
             if unit.kind == model.CLASS:
                 yield Node(nodes.LIVE, path, unit.qualname)
             elif name != model.STAR:
-                yield binding(path, qualify(unit.owner, name))
+                yield binding(path, qualify(unit.owner, name), is_method=unit.kind == model.DEF)
             elif (names := project.exported(path, unit)) is not None:
                 yield from (Node(nodes.NAME, path, each) for each in sorted(names))
             else:
@@ -146,7 +146,7 @@ class Dependents:
         yield Node(nodes.CALLABLE, path, self.project.outline(path).units[index].qualname)
 
     def _of_callable(self, node: Node) -> Terms:
-        yield binding(node.path, node.name)
+        yield binding(node.path, node.name, is_method=node.kind == nodes.CALLABLE)
         for index in self.project.outline(node.path).bindings.get(node.name, ()):
             yield from self.effects.at_import(node.path, index)
 
@@ -273,7 +273,9 @@ class Dependents:
         if is_test_name(name) and self.classes.holds_tests(node.path, owner, self.suite):
             return
         yield [REFLECTION, live]
-        yield Node(nodes.SHAPE, node.path, owner)
+        yield Node(nodes.SHAPE, node.path, owner, node.number)
+        if self.classes.is_required(name):
+            yield live
         is_private = name.startswith("_") and not name.endswith("_")
         if not is_private and self.may_be_read_from_outside(name):
             yield live
@@ -303,13 +305,13 @@ class Dependents:
                 yield from self.of_units(file, [i for i in indexes if units[i].kind == model.PLAIN])
 
     def _of_shape(self, node: Node) -> Terms:
-        if self.classes.is_open(node.path, node.name):
-            yield node._replace(kind=nodes.LIVE)
+        if self.classes.is_open(node.path, node.name, methods=node.number == nodes.METHOD):
+            yield Node(nodes.LIVE, node.path, node.name)
             return
         for path, index in self.classes.subclasses(node.path, node.name):
             unit = self.project.outline(path).units[index]
             if unit.kind == model.CLASS:
-                yield Node(nodes.SHAPE, path, unit.qualname)
+                yield Node(nodes.SHAPE, path, unit.qualname, node.number)
             else:
                 yield from self.of_units(path, [index])
 
@@ -450,10 +452,14 @@ def _may_import(unit: Unit) -> bool:
     return is_setting or any(map(features.IMPORTING_WORDS.search, names))
 
 
-def binding(path: str, qualname: str) -> Node:
-    return Node(nodes.MEMBER if "." in qualname else nodes.NAME, path, qualname)
+def binding(path: str, qualname: str, *, is_method: bool) -> Node:
+    if "." not in qualname:
+        return Node(nodes.NAME, path, qualname)
+    return Node(nodes.MEMBER, path, qualname, nodes.METHOD if is_method else 0)
 
 
 def unit_node(path: str, index: int, unit: Unit) -> Node:
+    if unit.kind == model.HINTS:
+        return Node(nodes.UNIT, path, f"the annotations of {unit.owner or 'the module'}", index)
     is_named = unit.binds and unit.binds[0] != model.STAR
     return Node(nodes.UNIT, path, unit.qualname if is_named else f"line {unit.start}", index)

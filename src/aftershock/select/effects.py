@@ -140,11 +140,20 @@ class Effects:
         if unit.kind == model.CLASS:
             for base in project.ancestry(path, unit.qualname)[1:]:
                 if base.kind == GLOBAL:
-                    ancestry = project.ancestry(base.path, base.name)
-                    is_metaclass = any(each.name.endswith(METACLASSES) for each in ancestry)
-                    names = ("__new__", "__init__") if is_metaclass else CLASS_MAKERS
+                    names = ("__new__", "__init__") if self.is_metaclass(base) else CLASS_MAKERS
                     found += self._functions(base.path, [f"{base.name}.{n}" for n in names])
         return list(dict.fromkeys(found))
+
+    def is_metaclass(self, meaning: Meaning) -> bool:
+        """Whether a class derives from `type`, as opposed to naming a metaclass of its own."""
+        found = [meaning]
+        for each in found:
+            for unit in self.project.definitions(each) if each.kind == GLOBAL else ():
+                bases = (chain for chain in unit.origins if chain in unit.types)
+                found += [
+                    m for c in bases for m in self.project.follow(each.path, c) if m not in found
+                ]
+        return any(each.kind == FOREIGN and each.name.endswith(METACLASSES) for each in found)
 
     def _called(self, meaning: Meaning) -> Iterator[Place]:
         path, name, rest = meaning.path, meaning.name, meaning.rest

@@ -136,8 +136,20 @@ AS_VALUE = ":value"
 TEST_TOOLS = words("pytest _pytest py pluggy hypothesis mock typing_extensions mypy_extensions")
 # Packages whose decorators and base classes register nothing.
 SELF_CONTAINED = TEST_TOOLS | words("attr attrs pydantic msgspec numpy")
-# Bases that never look at a class's members, beyond the special ones.
-PLAIN_BASES = words("typing.Generic typing_extensions.Generic")
+# Bases and decorators that pay no heed to a class's members, beyond the special ones.
+PLAIN_MAKERS = words(
+    """
+    abc.ABC abc.ABCMeta typing.Generic typing.Protocol typing.runtime_checkable
+    typing_extensions.Generic typing_extensions.Protocol functools.total_ordering
+    """
+)
+# Those that go through its fields, but not its methods.
+RECORD_MAKERS = words(
+    """
+    dataclasses.dataclass typing.NamedTuple typing.TypedDict collections.namedtuple enum.Enum
+    enum.IntEnum enum.StrEnum enum.Flag enum.IntFlag enum.unique
+    """
+)
 
 # Calls that change the whole process and that nothing undoes after a test.
 PROCESS_CHANGERS = words(

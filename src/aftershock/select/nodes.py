@@ -44,6 +44,9 @@ FIXTURE = "fixture"
 DOCTEST = "doctest"
 SEES_FIXTURES = "sees fixtures"  # a file that is not collected yet, below this folder
 
+# The `number` of a MEMBER or SHAPE that concerns a method, not a field.
+METHOD = 1
+
 
 class Node(NamedTuple):
     kind: str
