@@ -12,6 +12,15 @@ from aftershock.outline.expressions import Facts, FileContext, dotted, head, lit
 from aftershock.outline.memos import find_memos
 from aftershock.outline.model import Outline, qualify
 from aftershock.outline.scopes import Draft, Scope
+from aftershock.outline.statements import (
+    TRIES,
+    imported_names,
+    is_filler,
+    never_on_import,
+    parameters_of,
+    scan_header,
+    sources_of,
+)
 from aftershock.outline.texts import mentions, requested, text_hash
 
 MAX_BYTES = 4_000_000
@@ -20,7 +29,6 @@ TOO_DEEP = "is nested too deeply"
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 COMPOUND = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Match)
-TRIES = (ast.Try, ast.TryStar)
 CONTAINERS = (ast.Dict, ast.List, ast.Set, ast.Call)
 
 
@@ -133,11 +141,11 @@ class _Builder:
                 self._imports(node, place)
             elif isinstance(node, COMPOUND + TRIES):
                 self._guard(node, place)
-            elif not _is_filler(node):
+            elif not is_filler(node):
                 self._plain(node, place)
 
     def _imports(self, node: ast.Import | ast.ImportFrom, place: Place) -> None:
-        for alias, (name, chain, loads) in zip(node.names, _imported(node), strict=True):
+        for alias, (name, chain, loads) in zip(node.names, imported_names(node), strict=True):
             draft = self._placed(model.IMPORT, node, place)
             draft.facts.shape += (name, chain, *loads)
             draft.facts.stores.append(name)
@@ -151,14 +159,14 @@ class _Builder:
     def _guard(self, node: Any, place: Place) -> None:
         index = len(self.drafts)
         draft = self._placed(model.GUARD, node, place)
-        blocks = _scan_header(node, draft.facts)
+        blocks = scan_header(node, draft.facts)
         if not isinstance(node, ast.If):
             draft.facts.flags |= model.ENTANGLED
         if isinstance(node, ast.For):
-            draft.origins = _sources(node.iter)
+            draft.origins = sources_of(node.iter)
         context = str(draft.facts.digest())
         for number, block in enumerate(blocks):
-            dormant = number == 0 and isinstance(node, ast.If) and _never_on_import(node.test)
+            dormant = number == 0 and isinstance(node, ast.If) and never_on_import(node.test)
             flags = place.flags | (model.DORMANT if dormant else 0)
             self._block(block, Place(index, number, place.owner, f"{context}/{number}", flags))
 
@@ -178,7 +186,7 @@ class _Builder:
             facts.scan(node)
         _note_effect(node, draft)
         if isinstance(node, ast.Assign | ast.AnnAssign) and (value := node.value):
-            draft.origins = _sources(value)
+            draft.origins = sources_of(value)
             if isinstance(value, ast.Constant):
                 facts.flags |= model.LITERAL
             elif isinstance(value, CONTAINERS) and place.owner:
@@ -204,7 +212,7 @@ class _Builder:
 
     def _function(self, node: Function, place: Place) -> None:
         name = qualify(place.owner, node.name)
-        parameters = _parameters(node.args)
+        parameters = parameters_of(node.args)
         annotations = [each.annotation for each in parameters] + [node.returns]
         labels = [each.arg for each in parameters]
         if any(dotted(each).endswith("overload") for each in node.decorator_list):
@@ -246,7 +254,7 @@ class _Builder:
             keywords = decorator.keywords if isinstance(decorator, ast.Call) else []
             options = {each.arg: each.value for each in keywords}
             draft.fixture = literal_text(options.get("name")) or node.name
-            draft.facts.texts.update(text_hash(requested(p.arg)) for p in _parameters(node.args))
+            draft.facts.texts.update(text_hash(requested(p.arg)) for p in parameters_of(node.args))
             if None in options:
                 draft.facts.flags |= model.AUTOUSE
             if "scope" in options and literal_text(options["scope"]) != "function":
@@ -284,7 +292,7 @@ class _Builder:
         self._scan_decorators(node, draft)
         arguments = node.args
         counts = (len(arguments.posonlyargs), len(arguments.args), arguments.vararg is not None)
-        draft.facts.shape += (str(counts), *(each.arg for each in _parameters(arguments)))
+        draft.facts.shape += (str(counts), *(each.arg for each in parameters_of(arguments)))
         draft.facts.scan(arguments.defaults, arguments.kw_defaults, arguments.kwarg is not None)
 
     # Statements in functions.
@@ -293,7 +301,7 @@ class _Builder:
         scope = Scope(outer, header, node.name)
         self.scopes.append(scope)
         arguments = node.args
-        scope.parameters = [each.arg for each in _parameters(arguments)]
+        scope.parameters = [each.arg for each in parameters_of(arguments)]
         scope.locals.update(scope.parameters)
         positional = [*arguments.posonlyargs, *arguments.args]
         defaults = [
@@ -323,7 +331,7 @@ class _Builder:
                 scope.nonlocals.update(node.names)
             elif isinstance(node, ast.AnnAssign) and node.value is None:
                 scope.locals.add(dotted(node.target))
-            elif not _is_filler(node):
+            elif not is_filler(node):
                 index = len(self.drafts)
                 draft = self._draft(model.STEP, node, parent, block)
                 draft.scope, draft.checks = scope, checks
@@ -339,18 +347,20 @@ class _Builder:
             draft.checks = True
             if isinstance(node, ast.For):
                 self._alias([node.target], node.iter, scope)
-            for number, block in enumerate(_scan_header(node, facts)):
+            for number, block in enumerate(scan_header(node, facts)):
                 attempts = number == 0 and isinstance(node, (*TRIES, ast.With))
                 self._steps(block, scope, index, number, checks=attempts)
         elif isinstance(node, Function):
             self._scan_function_header(node, draft)
             facts.shape += (str(self.lazy_annotations), ast.get_docstring(node, clean=False) or "")
-            facts.scan_annotations([*(p.annotation for p in _parameters(node.args)), node.returns])
+            facts.scan_annotations(
+                [*(p.annotation for p in parameters_of(node.args)), node.returns]
+            )
             self._body(node, draft, index, scope)
         elif isinstance(node, ast.ClassDef):
             self._local_class(node, draft, index, scope)
         elif isinstance(node, ast.Import | ast.ImportFrom):
-            for name, chain, loads in _imported(node):
+            for name, chain, loads in imported_names(node):
                 facts.shape += (name, chain, *loads)
                 facts.stores.append(name)
                 facts.types.add(chain)
@@ -394,71 +404,8 @@ class _Builder:
         return bool(names)
 
 
-def _is_filler(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Pass) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    )
-
-
-def _never_on_import(test: ast.expr) -> bool:
-    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq):
-        return dotted(test.left) == "__name__" and literal_text(test.comparators[0]) == "__main__"
-    return dotted(test).rpartition(".")[2] == "TYPE_CHECKING"
-
-
 def _note_effect(node: ast.stmt, draft: Draft) -> None:
     if isinstance(node, ast.Expr) and draft.facts.flags & model.RISKY:
         draft.facts.flags |= model.BARE
         chain = head(node.value)
         draft.effects += [chain] if chain else sorted(draft.facts.calls)
-
-
-def _sources(value: ast.expr) -> list[str]:
-    """The chains whose objects a value may be, or be a part of."""
-    if isinstance(value, ast.Tuple | ast.List):
-        return [chain for each in value.elts if (chain := dotted(each))]
-    if chain := storage(value):
-        return [chain]
-    chain = head(value)
-    return [chain] if chain.rpartition(".")[2].startswith("get") else []
-
-
-def _parameters(arguments: ast.arguments) -> list[ast.arg]:
-    a = arguments
-    return [each for each in (*a.posonlyargs, *a.args, a.vararg, *a.kwonlyargs, a.kwarg) if each]
-
-
-def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, list[str]]]:
-    """Each name that an import binds, the chain that it stands for, and the modules loaded."""
-    for alias in node.names:
-        if isinstance(node, ast.Import):
-            module = alias.name if alias.asname else alias.name.partition(".")[0]
-            yield alias.asname or module, f"{module}:", [alias.name]
-            continue
-        module = "." * node.level + (node.module or "")
-        if alias.name == model.STAR:
-            yield model.STAR, f"{module}:", [module]
-        else:
-            submodule = f"{module}.{alias.name}" if node.module else module + alias.name
-            yield alias.asname or alias.name, f"{module}:{alias.name}", [module, submodule]
-
-
-def _scan_header(node: Any, facts: Facts) -> list[list[ast.stmt]]:
-    """Scan all of a compound statement but its blocks, and return those."""
-    facts.shape.append(type(node).__name__)
-    if isinstance(node, TRIES):
-        facts.scan_types(handler.type for handler in node.handlers)
-        facts.shape += (str(handler.name) for handler in node.handlers)
-        facts.stores += (handler.name for handler in node.handlers if handler.name)
-        return [node.body, node.orelse, node.finalbody, *(each.body for each in node.handlers)]
-    if isinstance(node, ast.Match):
-        facts.scan(node.subject, [[case.pattern, case.guard] for case in node.cases])
-        return [case.body for case in node.cases]
-    if isinstance(node, ast.With | ast.AsyncWith):
-        facts.scan(node.items)
-        return [node.body]
-    if isinstance(node, ast.If | ast.While):
-        facts.scan(node.test)
-    else:
-        facts.scan(node.target, node.iter)
-    return [node.body, node.orelse]

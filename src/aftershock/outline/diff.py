@@ -100,7 +100,7 @@ class Difference:
             self.edits.append(Edit(reached, removed, added))
 
     def line_mover(self) -> Callable[[int], int]:
-        """A function that turns a bitmap of old lines into one of the same statements' new lines."""
+        """A function that turns a bitmap of old lines into the same statements' new lines."""
         shifts: dict[int, int] = defaultdict(int)
         reshaped = []
         for before, after in self.pairs.items():

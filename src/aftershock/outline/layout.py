@@ -1,4 +1,4 @@
-"""The little of an outline that the recorder needs, kept small because it lives as long as a run."""
+"""The little of an outline that the recorder needs, small because it lives as long as a run."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

@@ -22,7 +22,8 @@ NEUTRAL_OPTIONS = words(
     durations_min failedfirst file_or_dir fold_skipped force_short_summary fulltrace help ignore
     ignore_glob inifilename junitprefix keepduplicates keyword last_failed_no_failures lf
     loadscopereorder markers markexpr maxfail maxprocesses maxschedchunk maxworkerrestart newfirst
-    no_cov no_cov_on_fail no_header no_summary numprocesses override_ini ramp pastebin plugins px pyargs quiet
+    no_cov no_cov_on_fail no_header no_summary numprocesses
+    override_ini ramp pastebin plugins px pyargs quiet
     report_log reportchars rootdir rsyncdir rsyncignore setuponly setupplan setupshow
     show_fixtures_per_test showcapture showfixtures showlocals tbstyle testrunuid trace traceconfig
     tx usepdb usepdb_cls verbose version xfail_tb xmlpath htmlpath self_contained_html
@@ -31,8 +32,8 @@ NEUTRAL_OPTIONS = words(
 NEUTRAL_PREFIXES = ("impact", "cov_", "stepwise", "log_cli", "log_file", "junit_", "json_report")
 NEUTRAL_SETTINGS = words("addopts cache_dir console_output_style minversion testpaths")
 NEUTRAL_PLUGINS = words(
-    "aftershock aftershock.plugin pytest-cov pytest-html pytest-sugar pytest-xdist xdist pytest_cov "
-    "cacheprovider cov stepwise"
+    "aftershock aftershock.plugin pytest-cov pytest-html pytest-sugar pytest-xdist xdist "
+    "pytest_cov cacheprovider cov stepwise"
 )
 DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 

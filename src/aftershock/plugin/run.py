@@ -27,12 +27,12 @@ from aftershock.repo.bytecode import remove_stale_bytecode
 from aftershock.repo.copies import Copies
 from aftershock.repo.tree import WorkingTree, changed_paths
 from aftershock.rules import Doubt, Notice, Rule, internal_error
-from aftershock.select.analysis import Workspace
 from aftershock.select.keeping import keep
 from aftershock.select.outlining import Outlining
 from aftershock.select.plan import Base, Plan
 from aftershock.select.records import RecordCheck
 from aftershock.select.suite import Suite
+from aftershock.select.workspace import Workspace
 from aftershock.settings import SettingsError, check_targets, load_settings
 
 

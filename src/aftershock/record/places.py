@@ -1,4 +1,4 @@
-"""Whose code a file is. A recorded child imports this package, so it stays with built-in modules."""
+"""Whose code a file is. A recorded child imports this package, so it uses only built-in modules."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ OWN_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.se
 
 class Places:
     def __init__(self, root: str, copies: dict[str, str]) -> None:
-        """`copies` maps paths below site-packages to the project's files that they are copies of."""
+        """`copies` maps paths below site-packages to the project's files that they copy."""
         self.root = root
         self._prefix = os.path.normcase(os.path.join(root, ""))
         self.copies = copies

@@ -24,13 +24,13 @@ class Code:
         "code",
         "entry",
         "ever",
+        "first_caller",
         "is_module",
         "kept",
+        "last_caller",
         "lines",
         "memos",
         "path",
-        "first_caller",
-        "last_caller",
     )
 
     def __init__(self, code: CodeType, path: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def remove_stale_bytecode(root: Path, paths: Iterable[str]) -> None:
-    """Bytecode is checked by size and whole seconds, so it survives a quick edit of equal length."""
+    """Bytecode is checked by size and whole seconds, so it survives a quick same-size edit."""
     for source in (root / path for path in paths if path.endswith(".py")):
         with suppress(OSError):
             written = source.stat().st_mtime

@@ -43,6 +43,7 @@ class WorkingTree:
         # Files that may differ from what git has staged.
         self.edited: set[str] = set()
         self.ignored: set[str] = set()
+        self.untracked: set[str] = set()
         self._algorithm = "sha1"
         self._list("")
         words = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
@@ -59,10 +60,11 @@ class WorkingTree:
                 with suppress(OSError):
                     folder = path.lstrip("/")
                     self.watch(folder + name for name in os.listdir(self.root / folder))
-            elif path not in self.digests and not is_litter(path):
-                if digest := self._hash(path, is_ignored=True):
-                    self.digests[path] = digest
-                    self.ignored.add(path)
+            elif path in self.digests or is_litter(path):
+                continue
+            elif digest := self._hash(path, is_ignored=True):
+                self.digests[path] = digest
+                self.ignored.add(path)
 
     def modified_since(self, moment_ns: int, paths: Iterable[str]) -> set[str]:
         """Those of some files that were written between a moment and now."""
@@ -135,6 +137,7 @@ class WorkingTree:
             if not (is_litter(path) or path.startswith(environments) or path.endswith("/")):
                 stale.add(path)
         self.edited |= stale
+        self.untracked.update(stale.intersection(untracked))
         for path in stale:
             if found := self._hash(path):
                 self.digests[path] = found

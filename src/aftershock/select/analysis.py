@@ -1,75 +1,42 @@
 """Compare the working tree with an earlier one, and explore all that the difference can affect."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import cache
-from posixpath import basename, dirname, splitext
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from posixpath import basename, splitext
 
-from aftershock import facts
 from aftershock.baseline.model import UNKNOWN, Baseline
 from aftershock.outline import model
 from aftershock.outline.build import compile_failure
-from aftershock.outline.cache import OutlineCache
 from aftershock.outline.diff import Difference
 from aftershock.outline.model import Outline
-from aftershock.repo import configs, kinds
-from aftershock.repo.copies import Copies
-from aftershock.repo.tree import CommitTree, WorkingTree, changed_paths
+from aftershock.repo import kinds
+from aftershock.repo.tree import CommitTree
 from aftershock.rules import Notice, Rule
 from aftershock.select import nodes
+from aftershock.select.change import Change
 from aftershock.select.code_changes import CodeChanges
 from aftershock.select.cold import ColdDependents
 from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
 from aftershock.select.exploration import Impact, explore, unreadable
 from aftershock.select.file_changes import OPAQUE, FileChanges
+from aftershock.select.full_runs import full_run_causes
 from aftershock.select.graph import Graph, Seed
-from aftershock.select.modules import Modules, folders_of
+from aftershock.select.modules import Modules
 from aftershock.select.nodes import Node, narrowed
 from aftershock.select.project import Project, Sources
 from aftershock.select.recorded import RecordedDependents
-from aftershock.select.suite import Suite, is_conftest
-from aftershock.settings import Settings, matches
-
-# How --impact-explain-json and --junitxml begin. A report left behind changes nothing.
-REPORT = re.compile(rb'\{\n  "impact_base"|<\?xml[^>]*><testsuites[^>]*><testsuite name="pytest"')
-
-
-class Workspace(NamedTuple):
-    """The working tree, and all that applies to any comparison with it."""
-
-    tree: WorkingTree
-    settings: Settings
-    suite: Suite
-    outlines: OutlineCache
-    copies: Copies
-    # The environment's variables, and the time, before any of the project's code ran.
-    variables: Mapping[str, str]
-    started_ns: int
-
-    def read(self, path: str, limit: int | None = None) -> bytes:
-        """A file that has just gone is as good as empty: the next run sees that it changed."""
-        with suppress(OSError):
-            if limit is None or (self.tree.root / path).stat().st_size <= limit:
-                return self.tree.read(path)
-        return b""
-
-    def outline(self, path: str) -> Outline:
-        return self.outlines.get(self.read(path))
+from aftershock.select.suite import is_conftest
+from aftershock.select.workspace import Workspace
+from aftershock.settings import matches
 
 
 class Analysis:
     def __init__(self, workspace: Workspace, earlier: Baseline | CommitTree) -> None:
         self.workspace = workspace
-        self.baseline = earlier if isinstance(earlier, Baseline) else None
-        self._commit = earlier if isinstance(earlier, CommitTree) else None
-        self._before = earlier.summary.digests if isinstance(earlier, Baseline) else earlier.digests
-        self._after = workspace.tree.digests
-        self.changed = changed_paths(self._before, self._after)
+        self.change = Change(workspace, earlier)
+        self.baseline = self.change.baseline
         self.differences: dict[str, Difference] = {}
-        self._impact = Impact(self.changed, [], [], Graph(), [], set(), {}, {})
+        self._impact = Impact(self.change.paths, [], [], Graph(), [], set(), {}, {})
         self._dependents: Dependents | None = None
         self._doubtful_modules: set[str] = set()
 
@@ -82,19 +49,18 @@ class Analysis:
     def run(self, more: Iterable[Seed] = (), everything: Iterable[Notice] = ()) -> Impact:
         impact, settings = self._impact, self.workspace.settings
         impact.everything.extend(everything)
-        impact.everything.extend(self._full_run_files())
+        impact.everything.extend(full_run_causes(self.change))
         for pattern, tests in settings.must_run.items():
-            for path in (path for path in self.changed if matches(path, [pattern])):
+            for path in (path for path in self.change.paths if matches(path, [pattern])):
                 impact.must_run.update(
                     dict.fromkeys(tests, f"{path} changed, and must_run ties it to this test")
                 )
                 break
-        relevant = [path for path in self.changed if not self._is_vouched(path)]
+        relevant = list(filter(self.change.matters, self.change.paths))
         impact.seeds.extend(more)
         if relevant or impact.seeds:
             self._code = CodeChanges(self.dependents, self._new)
             self._files = FileChanges(self.dependents, self.baseline)
-            self._listings = _changed_listings(self._before, self._after, self.changed)
         for path in relevant if not impact.everything else ():
             impact.seeds.extend(self._python(path) if kinds.is_python(path) else self._other(path))
         if impact.everything:
@@ -106,19 +72,6 @@ class Analysis:
     def doubt_imports(self, modules: Iterable[str]) -> None:
         self._doubtful_modules.update(modules)
 
-    def _is_vouched(self, path: str) -> bool:
-        is_loose = path not in self._before or self.baseline is not None
-        is_report = is_loose and path.endswith((".json", ".xml")) and self._is_report(path)
-        return is_report or matches(path, self.workspace.settings.inert)
-
-    def _is_report(self, path: str) -> bool:
-        if path not in self.workspace.tree.edited or self._was_opened(path):
-            return False
-        return REPORT.match(self.workspace.read(path)) is not None
-
-    def _was_opened(self, path: str) -> bool:
-        return self.baseline is not None and facts.OPENED + path in self.baseline.facts
-
     def difference(self, path: str) -> Difference:
         if path not in self.differences:
             old, new = self.dependents.project.outline(path), self._new.outline(path)
@@ -127,24 +80,26 @@ class Analysis:
 
     def _prepare(self) -> Dependents:
         workspace, baseline = self.workspace, self.baseline
-        changed = set(self.changed)
-        before = set(filter(kinds.is_python, self._before))
-        after = set(filter(kinds.is_python, self._after))
+        changed = set(self.change.paths)
+        before = set(filter(kinds.is_python, self.change.before))
+        after = set(filter(kinds.is_python, self.change.after))
         observed = baseline.summary.module_names if baseline else {}
         modules = Modules(before | after, workspace.tree.root.name, observed)
         sources = Sources(sorted(after - changed), workspace.read)
         known = dict.fromkeys(sorted(baseline.modules if baseline else before))
-        old = Project(known, self._old_outline, modules, sources, self.changed)
-        new_outline = cache(
-            lambda path: (
-                workspace.outline if path in changed or path not in known else old.outline
-            )(path)
-        )
+        old = Project(known, self._old_outline, modules, sources, self.change.paths)
+
+        def new_outline(path: str) -> Outline:
+            is_shared = path in known and path not in changed
+            return old.outline(path) if is_shared else workspace.outline(path)
+
         self._new = Project(
-            dict.fromkeys(sorted(after)), new_outline, modules, sources, self.changed
+            dict.fromkeys(sorted(after)), new_outline, modules, sources, self.change.paths
         )
         if baseline is None:
-            data = DataFiles(lambda: filter(kinds.is_settings_file, self._after), workspace.read)
+            data = DataFiles(
+                lambda: filter(kinds.is_settings_file, self.change.after), workspace.read
+            )
             return ColdDependents(old, workspace.suite, data)
         data = DataFiles(baseline.opened_files, workspace.read)
         return RecordedDependents(old, workspace.suite, baseline, data)
@@ -152,89 +107,45 @@ class Analysis:
     def _old_outline(self, path: str) -> Outline:
         if self.baseline is not None:
             return self.baseline.outline(path)
-        if self._commit is not None and self._before[path] != self._after.get(path):
-            return self.workspace.outlines.get(self._commit.read(path))
+        if self.change.commit is not None and self.change.before[path] != self.change.after.get(
+            path
+        ):
+            return self.workspace.outlines.get(self.change.commit.read(path))
         return self.workspace.outline(path)
-
-    # Files that force a full run.
-
-    def _full_run_files(self) -> Iterator[Notice]:
-        workspace = self.workspace
-        for path in self.changed:
-            if matches(path, workspace.settings.full_run):
-                yield _full_run(Rule.FULL_RUN_FILE, path, "full_run lists it")
-            elif matches(path, workspace.suite.full_run_patterns):
-                yield _full_run(Rule.FULL_RUN_FILE, path, "impact_fallback_files lists it")
-            elif not (matches(path, workspace.settings.inert) or path in workspace.tree.ignored):
-                yield from self._unbounded_file(path)
-
-    def _unbounded_file(self, path: str) -> Iterator[Notice]:
-        if kinds.is_native(path) and not self._was_opened(path):
-            yield _full_run(Rule.NATIVE_CODE_CHANGED, path, "native code cannot be followed")
-        elif path in self.workspace.tree.links and not kinds.is_prose(path):
-            yield _full_run(Rule.LINK_CHANGED, path, "it is a link to something else now")
-        elif link := self._link_to(path):
-            yield _full_run(Rule.LINK_CHANGED, path, f"{link} links to it")
-        elif self._commit is None:
-            return
-        elif basename(path) in kinds.PYTEST_CONFIGS:
-            yield from self._config_file(path, self._commit)
-        elif path == self.workspace.suite.config_file:
-            yield _full_run(Rule.CONFIG_CHANGED, path, "it is pytest's configuration")
-        elif kinds.is_manifest(path) or self._is_setup_script(path):
-            yield _dependencies_changed(path)
-
-    def _link_to(self, path: str) -> str | None:
-        """A file behind a link has a second name. A recording sees through that for data."""
-        if kinds.is_python(path) or (self.baseline is None and not kinds.is_prose(path)):
-            links = self.workspace.tree.links_to(path)
-            return next((link for link in links if not kinds.is_prose(link)), None)
-        return None
-
-    def _is_setup_script(self, path: str) -> bool:
-        return basename(path) == "setup.py" and f"{dirname(path)}/__init__.py" not in self._after
-
-    def _config_file(self, path: str, commit: CommitTree) -> Iterator[Notice]:
-        try:
-            old = configs.meaning(path, commit.read(path) if path in self._before else b"")
-            new = configs.meaning(path, self.workspace.read(path))
-        except ValueError:
-            yield _full_run(Rule.CONFIG_CHANGED, path, "one version of it is malformed")
-            return
-        moves_root = (path in self._before) != (path in self._after) and "pytest." in path
-        if old.pytest != new.pytest or moves_root:
-            yield _full_run(Rule.CONFIG_CHANGED, path, "pytest's settings are not the same")
-        elif old.packaging != new.packaging:
-            yield _dependencies_changed(path)
 
     # Seeds.
 
     def _other(self, path: str) -> Iterator[Seed]:
         files = self._files
-        came_or_went = (path in self._before) != (path in self._after)
-        change = f"{path} {self._verb(path)}"
+        came_or_went = self.change.came_or_went(path)
+        change = self.change.describe(path)
         is_config = basename(path) in kinds.PYTEST_CONFIGS or kinds.is_manifest(path)
-        is_mapped = matches(path, self.workspace.settings.must_run)
-        is_known = (
-            is_config or is_mapped or files.is_inert(path) or path in self.workspace.tree.ignored
-        )
-        if self.baseline is None and not is_known and files.is_homeless(path):
-            if not files.is_explained(path) and not self.workspace.suite.may_collect(path):
-                remedy = "If no test reads it, add it to `inert` in [tool.aftershock]."
-                cause = f"{change}, and nothing says which tests read it"
-                self._impact.everything.append(Notice(Rule.UNEXPLAINED_FILE, cause, remedy, path))
+        if self.baseline is None and not is_config and self._is_unexplained(path):
+            remedy = "If no test reads it, add it to `inert` in [tool.aftershock]."
+            cause = f"{change}, and nothing says which tests read it"
+            self._impact.everything.append(Notice(Rule.UNEXPLAINED_FILE, cause, remedy, path))
         self._impact.collect.add(path)
-        listings = self._listings.get(path, [])
+        listings = self.change.listings(path)
         by_name_only = is_config or path in self.workspace.tree.ignored
         for term in files.of_data(path, came_or_went, listings, by_name_only=by_name_only):
             yield Seed(change, term)
 
+    def _is_unexplained(self, path: str) -> bool:
+        workspace, files = self.workspace, self._files
+        return files.is_homeless(path) and not (
+            matches(path, workspace.settings.must_run)
+            or path in workspace.tree.ignored
+            or workspace.suite.is_collectable(path)
+            or files.is_inert(path)
+            or files.is_explained(path)
+        )
+
     def _python(self, path: str) -> Iterator[Seed]:
-        change = f"{path} {self._verb(path)}"
-        for term in self._files.of_source_text(path, self._listings.get(path, [])):
+        change = self.change.describe(path)
+        for term in self._files.of_source_text(path, self.change.listings(path)):
             yield Seed(change, term)
         old_project = self.dependents.project
-        came_or_went = (path in self._before) != (path in self._after)
+        came_or_went = self.change.came_or_went(path)
         if came_or_went:
             yield from self._code.module_seeds(path, change)
             self.doubt_imports(file for file, _ in old_project.importers(path))
@@ -245,11 +156,11 @@ class Analysis:
             return
         old, new = old_project.outline(path), self._new.outline(path)
         failure = new.failure or (
-            path in self._after and compile_failure(self.workspace.read(path))
+            path in self.change.after and compile_failure(self.workspace.read(path))
         )
         if failure:
             self._impact.notices.append(unreadable(path, failure))
-        if failure or old.failure or self._before.get(path) == UNKNOWN:
+        if failure or old.failure or self.change.before.get(path) == UNKNOWN:
             yield from self._replaced(path, change)
         elif not (difference := self.difference(path)) and not came_or_went:
             return
@@ -261,10 +172,6 @@ class Analysis:
                 self._doubtful_modules.add(path)
             for name in old.bindings.keys() - new.bindings.keys():
                 self.doubt_imports(file for file, _ in old_project.aliases(path, name))
-            if not difference.edits and all(unit.kind == model.DOC for unit in touched):
-                self._impact.collect.add(path)
-                if not came_or_went:
-                    return
         self._impact.collect.add(path)
         yield from self._unseen_readers(path, change)
 
@@ -292,48 +199,8 @@ class Analysis:
         elif path not in self.workspace.tree.ignored:
             yield Seed(change, OPAQUE)
 
-    def _verb(self, path: str) -> str:
-        if path not in self._before:
-            return "was added"
-        return "changed" if path in self._after else "was deleted"
-
-    # Exploring.
-
 
 def _can_fail_import(unit: model.Unit) -> bool:
     if unit.kind == model.HINTS:
         return bool(unit.flags & model.RISKY)
     return unit.kind != model.DOC and not unit.flags & model.DORMANT
-
-
-def _changed_listings(
-    before: Mapping[str, str], after: Mapping[str, str], changed: list[str]
-) -> dict[str, list[str]]:
-    """For each file that came or went, the folders that gained or lost an entry by it."""
-    moved = [path for path in changed if (path in before) != (path in after)]
-    if not moved:
-        return {}
-    old, new = (
-        {f for d in set(map(dirname, side)) for f in (d, *folders_of(d))}
-        for side in (before, after)
-    )
-    listings: dict[str, list[str]] = {}
-    for path in moved:
-        for folder in folders_of(path):
-            listings.setdefault(path, []).append(folder)
-            if folder in old and folder in new:
-                break
-    return listings
-
-
-def _full_run(rule: Rule, path: str, why: str) -> Notice:
-    return Notice(rule, f"{path} changed: {why}", path=path)
-
-
-def _dependencies_changed(path: str) -> Notice:
-    return Notice(
-        Rule.DEPENDENCIES_CHANGED,
-        f"{path} changed, and without a baseline nothing says which tests use a package",
-        "With a baseline, only the users of a changed package run.",
-        path,
-    )

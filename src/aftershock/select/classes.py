@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from aftershock.outline import model
 from aftershock.select import features, nodes
-from aftershock.select.effects import Effects
+from aftershock.select.calls import Calls
 from aftershock.select.project import FOREIGN, GLOBAL, Project
 from aftershock.select.suite import Suite
 
 
 class Classes:
-    def __init__(self, project: Project, effects: Effects) -> None:
+    def __init__(self, project: Project, calls: Calls) -> None:
         self._project = project
-        self._effects = effects
+        self._calls = calls
 
     def is_open(self, path: str, name: str, *, methods: bool = False) -> bool:
         """Whether something goes through a class's fields or methods: a dataclass, an ORM."""
@@ -29,7 +29,7 @@ class Classes:
             ]
             if (
                 f"{each.name}.__init_subclass__" in outline.bindings
-                or self._effects.is_metaclass(each)
+                or self._calls.is_metaclass(each)
                 or any(
                     m.name not in heedless for c in decorators for m in project.follow(each.path, c)
                 )
@@ -80,7 +80,7 @@ class Classes:
             return True
         if not unit.effects:
             return False
-        beneath = self._effects.steps(self._effects.reach(path, index))
+        beneath = self._calls.steps(self._calls.reach(path, index))
         calls = [(file, chain) for file, step in beneath for chain in step.calls]
         for file, chain in (*((path, chain) for chain in unit.effects), *calls):
             for meaning in project.follow(file, chain):

@@ -8,13 +8,13 @@ from aftershock.outline.diff import Difference, Edit
 from aftershock.outline.model import Unit
 from aftershock.outline.vocabulary import is_test_name
 from aftershock.select import mentions, nodes
-from aftershock.select.dependents import Dependents, Terms, unit_node
+from aftershock.select.dependents import Dependents, unit_node
 from aftershock.select.effects import Effects
 from aftershock.select.features import SETUP_NAMES
 from aftershock.select.graph import Seed
 from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import OUTSIDE, Node, Term
+from aftershock.select.nodes import OUTSIDE, Node, Term, Terms
 from aftershock.select.project import Project
 from aftershock.select.suite import is_conftest
 
@@ -101,7 +101,7 @@ class CodeChanges:
         elif unit.owner and unit.kind != model.HINTS:
             live = Node(nodes.LIVE, path, unit.owner)
             for name in unit.binds:
-                yield from self._dependents.member_roles(live, name, [unit])
+                yield from self._dependents.roles.of_member(live, name, [unit])
             yield from [live] if unit.kind == model.PLAIN and not unit.binds else ()
         if unit.kind == model.CLASS:
             for base in self._new.ancestry(path, unit.qualname)[1:]:
@@ -119,7 +119,7 @@ class CodeChanges:
             names = project.exported(path, unit) or () if name == model.STAR else [name]
             for each in sorted(names):
                 for alias in project.aliases(path, each) if unit.fixture else [(path, each)]:
-                    yield from self._dependents.fixture_users(*alias, project, effects)
+                    yield from self._dependents.roles.fixture_users(*alias, effects.calls)
 
     def _changed_fixtures(self, path: str, index: int, project: Project) -> Terms:
         """A test that changes the object of a wide fixture changes it for the tests after it."""
@@ -130,7 +130,10 @@ class CodeChanges:
                 for file in project.mentioning(name):
                     units = project.outline(file).units
                     if any(unit.fixture == name and unit.flags & model.WIDE for unit in units):
-                        yield [Node(nodes.FIXTURE, name=name), self._dependents.scope_of(file)]
+                        yield [
+                            Node(nodes.FIXTURE, name=name),
+                            self._dependents.roles.scope_of(file),
+                        ]
 
     def _moved_with_consequence(self, path: str, difference: Difference) -> Iterator[int]:
         """Order matters among fields, and where a name is bound twice or changed in place."""
@@ -146,9 +149,11 @@ class CodeChanges:
             names = {model.qualify(unit.owner, name) for name in unit.binds}
             names.update(word for chain in unit.chains for word in model.split_chain(chain)[1])
             evaluates = unit.flags & model.RISKY and unit.kind != model.CLASS and not unit.fixture
-            if unit.owner and not is_test_name("".join(unit.binds)):
-                if unit.kind == model.PLAIN or self._dependents.classes.is_open(path, unit.owner):
-                    yield from old.bindings.get(unit.owner, ())
+            is_member = unit.owner and not is_test_name("".join(unit.binds))
+            if is_member and (
+                unit.kind == model.PLAIN or self._dependents.classes.is_open(path, unit.owner)
+            ):
+                yield from old.bindings.get(unit.owner, ())
             if (
                 has_stars
                 or names & unsettled

@@ -9,10 +9,10 @@ from aftershock.outline.texts import exact, requested
 from aftershock.outline.vocabulary import computed, is_test_name
 from aftershock.select import features, mentions, nodes
 from aftershock.select.data_files import DataFiles
-from aftershock.select.dependents import Dependents, Terms
+from aftershock.select.dependents import Dependents
 from aftershock.select.graph import bitmap
 from aftershock.select.modules import folders_of, stem_of
-from aftershock.select.nodes import OUTSIDE, Node, narrowed
+from aftershock.select.nodes import OUTSIDE, Node, Terms, narrowed
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, is_conftest, roots_of_file
 
@@ -49,7 +49,7 @@ class ColdDependents(Dependents):
             u.kind != model.DEF or u.flags & model.DECORATED for u in definitions
         ):
             yield from super().of_fixture(path, name)
-        scope = self.scope_of(path)
+        scope = self.roles.scope_of(path)
         for unit in definitions:
             if unit.fixture:
                 yield Node(nodes.SEES_FIXTURES, dirname(path) if is_conftest(path) else scope.path)
@@ -82,7 +82,7 @@ class ColdDependents(Dependents):
         modules, stem = self.project.modules, stem_of(path)
         if self.suite.is_test_file(path) or is_conftest(path) or path in self.suite.plugins:
             return
-        if self.is_configured(path):
+        if self.roles.is_configured(path):
             yield OUTSIDE
         for package in (stem, *folders_of(stem)):
             if modules.is_package(package):

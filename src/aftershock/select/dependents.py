@@ -1,7 +1,7 @@
 """Who depends on each node: the rules that recorded and cold selection share."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 from posixpath import basename, dirname, join
 
@@ -13,14 +13,13 @@ from aftershock.select import features, mentions, nodes
 from aftershock.select.classes import Classes
 from aftershock.select.data_files import DataFiles
 from aftershock.select.effects import Effects, Knowledge
-from aftershock.select.features import FEATURES, is_dunder
+from aftershock.select.features import FEATURES
 from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, narrowed
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms, narrowed
 from aftershock.select.project import GLOBAL, Project
+from aftershock.select.roles import Roles
 from aftershock.select.suite import Suite, is_conftest
-
-Terms = Iterator[Term]
 
 REFLECTION = Node(nodes.USES, name=features.REFLECTION)
 ANY_MODULE = Node(nodes.USES, name=features.ANY_MODULE)
@@ -40,7 +39,8 @@ class Dependents:
         self.known_modules: Collection[str] = ()
         self.suite = suite
         self.effects = Effects(project, self.knowledge())
-        self.classes = Classes(project, self.effects)
+        self.classes = Classes(project, self.effects.calls)
+        self.roles = Roles(project, suite)
         self._rules = {
             nodes.NAME: self._of_name,
             nodes.EXPORT: self._of_export,
@@ -157,8 +157,9 @@ class Dependents:
         for file, _, units in self.project.users(path, name):
             yield from self.of_units(file, units)
         yield Node(nodes.EXPORT, path, name)
-        yield from self._pytest_roles(path, name)
-        if name in features.PROCESS_SETTINGS and self.is_configured(path):
+        yield from self.roles.of_global(path, name)
+        yield from self.of_fixture(path, name)
+        if name in features.PROCESS_SETTINGS and self.roles.is_configured(path):
             yield EVERYTHING
         if name in ("__getattr__", "__dir__"):
             yield from self._missing_attributes(path)
@@ -200,65 +201,8 @@ class Dependents:
                         found[name].add((path, function))
         return found
 
-    # What pytest reads.
-
-    def scope_of(self, path: str) -> Node:
-        """The tests that can see a file's fixtures."""
-        if is_conftest(path):
-            return Node(nodes.UNDER, dirname(path))
-        return Node(nodes.FILE, path) if self.suite.is_test_file(path) else EVERYTHING
-
-    def _pytest_roles(self, path: str, name: str) -> Terms:
-        is_test_file = self.suite.is_test_file(path)
-        if name.startswith(features.SETUP_NAMES) and basename(path) == "__init__.py":
-            yield from [Node(nodes.UNDER, dirname(path))] if self._holds_tests(path) else ()
-        if name.startswith(("pytest_", "collect_ignore")) and not self._is_imported(path, name):
-            is_local = is_test_file or name.startswith(features.SCOPED_HOOKS)
-            yield self.scope_of(path) if is_local and name != "pytest_plugins" else EVERYTHING
-        elif is_test_file and name.startswith(features.SETUP_NAMES):
-            yield Node(nodes.FILE, path)
-        yield from self.of_fixture(path, name)
-
-    def is_configured(self, path: str) -> bool:
-        names = self.project.modules.names(stem_of(path))
-        return path not in self.suite.plugins and any(n in self.suite.configured for n in names)
-
-    def _holds_tests(self, package: str) -> bool:
-        return any(map(self.suite.is_test_file, self.project.beneath(dirname(package))))
-
-    def _is_imported(self, path: str, name: str) -> bool:
-        """`import pytest_asyncio` is no hook."""
-        units = self.project.outline(path).definitions(name)
-        return bool(units) and all(
-            u.kind == model.IMPORT and u.origins[0][-1] == ":" for u in units
-        )
-
     def of_fixture(self, path: str, name: str) -> Terms:
-        yield from self.fixture_users(path, name, self.project, self.effects)
-
-    def fixture_users(self, path: str, name: str, project: Project, effects: Effects) -> Terms:
-        """The tests for which a global of either version may be a fixture, by name alone."""
-        scope = self.scope_of(path)
-        is_plugin = scope == EVERYTHING
-        names = set() if is_plugin else {name}
-        for meaning in project.follow(path, name):
-            if meaning.kind != GLOBAL:
-                continue
-            outline = project.outline(meaning.path)
-            for index in outline.bindings.get(meaning.name, ()):
-                unit = outline.units[index]
-                made_by = effects.reach(meaning.path, index) if unit.kind == model.PLAIN else ()
-                parts = [unit, *(step for _, step in effects.steps(made_by))]
-                if any(each.flags & model.AUTOUSE for each in parts):
-                    is_seen = not is_plugin or self._is_plugin(path)
-                    yield from [scope] if is_seen else ()
-                names.update([unit.fixture] if unit.fixture else ())
-        for each in sorted(names):
-            yield [Node(nodes.FIXTURE, name=each), scope]
-            yield [Node(nodes.REQUESTED, name=each), scope]
-
-    def _is_plugin(self, path: str) -> bool:
-        return path in self.suite.plugins or any(True for _ in self._naming(path, plugins=True))
+        yield from self.roles.fixture_users(path, name, self.effects.calls)
 
     # Classes.
 
@@ -266,7 +210,7 @@ class Dependents:
         owner, _, name = node.name.rpartition(".")
         live = Node(nodes.LIVE, node.path, owner)
         definitions = self.project.outline(node.path).definitions(node.name)
-        yield from self.member_roles(live, name, definitions)
+        yield from self.roles.of_member(live, name, definitions)
         yield [Node(nodes.ATTRIBUTE, name=name), live]
         if definitions and all(unit.fixture for unit in definitions):
             return
@@ -279,17 +223,6 @@ class Dependents:
         is_private = name.startswith("_") and not name.endswith("_")
         if not is_private and self.may_be_read_from_outside(name):
             yield live
-
-    def member_roles(self, live: Node, name: str, definitions: Iterable[Unit]) -> Terms:
-        """What Python and pytest do with a member, of either version, without anyone naming it."""
-        if is_dunder(name) or name.startswith(features.SETUP_NAMES):
-            yield live
-        for unit in definitions:
-            if unit.flags & (model.ABSTRACT | model.AUTOUSE):
-                yield live
-            if unit.fixture:
-                yield [Node(nodes.FIXTURE, name=unit.fixture), live]
-                yield [Node(nodes.REQUESTED, name=unit.fixture), live]
 
     def _of_live_class(self, node: Node) -> Terms:
         path, name = node.path, node.name
@@ -372,7 +305,7 @@ class Dependents:
         for file, name, units in self._module_uses(path):
             if name in ("", "__dict__"):
                 yield from self.of_units(file, units)
-        yield from self.of_found(self._naming(path, plugins=False))
+        yield from self.of_found(mentions.of_module_name(self.project, path, plugins=False))
         yield from self._named_in_data(path)
         yield ANY_MODULE
         stem = stem_of(path)
@@ -386,25 +319,11 @@ class Dependents:
             for file in self.data.naming_module(name):
                 yield from self.readers_of(file)
 
-    def _naming(self, path: str, *, plugins: bool) -> mentions.Found:
-        """The strings that spell a module's name, either in `pytest_plugins` or elsewhere."""
-        stem = stem_of(path)
-        for name in self.project.modules.names(stem):
-            parent, dot, last = name.rpartition(".")
-            for token, word in ((name, last), (parent + dot, parent.rpartition(".")[2])):
-                for file, indexes in (
-                    mentions.of_text(self.project, exact(token), word) if word else ()
-                ):
-                    units = self.project.outline(file).units
-                    found = [i for i in indexes if ("pytest_plugins" in units[i].binds) == plugins]
-                    found = [i for i in found if "." in token or _may_import(units[i])]
-                    yield from [(file, found)] if found else ()
-
     def _of_import(self, node: Node) -> Terms:
         path = node.path
         yield Node(nodes.FILE, path)
-        if is_conftest(path) or self._is_plugin(path):
-            yield self.scope_of(path)
+        if is_conftest(path) or self.roles.is_plugin(path):
+            yield self.roles.scope_of(path)
         for importer in self.project.eager_importers(path):
             yield Node(nodes.LOADS, importer)
         yield Node(nodes.LATE_LOADS, path)
@@ -417,7 +336,7 @@ class Dependents:
         for file, index in self.project.importers(node.path):
             if self.project.outline(file).units[index].kind == model.STEP:
                 yield from self.of_units(file, [index])
-        yield from self.of_found(self._naming(node.path, plugins=False))
+        yield from self.of_found(mentions.of_module_name(self.project, node.path, plugins=False))
         yield from self._named_in_data(node.path)
         yield Node(nodes.USES, name=features.ANY_IMPORT)
 
@@ -444,12 +363,6 @@ class Dependents:
 
     def _of_third_party(self, node: Node) -> Terms:
         yield from self.of_found(mentions.of_third_party(self.project))
-
-
-def _may_import(unit: Unit) -> bool:
-    is_setting = unit.kind == model.PLAIN and not unit.calls
-    names = (*unit.calls, *unit.methods, *unit.attrs)
-    return is_setting or any(map(features.IMPORTING_WORDS.search, names))
 
 
 def binding(path: str, qualname: str, *, is_method: bool) -> Node:

@@ -9,9 +9,9 @@ from aftershock.outline import model
 from aftershock.outline.texts import exact
 from aftershock.repo import kinds
 from aftershock.select import features, mentions, nodes
-from aftershock.select.dependents import Dependents, Terms
+from aftershock.select.dependents import Dependents
 from aftershock.select.modules import folders_of
-from aftershock.select.nodes import OUTSIDE, Node
+from aftershock.select.nodes import OUTSIDE, Node, Terms
 from aftershock.select.recorded import fact_node
 from aftershock.select.suite import is_conftest
 
@@ -140,9 +140,8 @@ class FileChanges:
         return any(dirname(each) == home and not self._is_test_code(each) for each in beneath)
 
     def _is_test_code(self, path: str) -> bool:
-        return (
-            self._is_test_or_conftest(path)
-            or basename(path) == "__init__.py"
+        return self._is_test_or_conftest(path) or (
+            basename(path) == "__init__.py"
             and any(map(self._is_test_or_conftest, self._project.beneath(dirname(path))))
         )
 

@@ -6,7 +6,7 @@ from functools import cache
 from aftershock.outline.model import Unit
 from aftershock.outline.texts import exact
 from aftershock.select import mentions
-from aftershock.select.effects import Place
+from aftershock.select.calls import Place
 from aftershock.select.modules import folders_of, stem_of
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, is_conftest

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from aftershock.outline import model
-from aftershock.outline.model import split_chain
-from aftershock.outline.texts import text_hash
+from aftershock.outline.model import Unit, split_chain
+from aftershock.outline.texts import exact, text_hash
 from aftershock.select import features
 from aftershock.select.features import AS_VALUE, Feature
 from aftershock.select.modules import stem_of
@@ -102,6 +102,26 @@ def of_module(project: Project, path: str) -> Iterator[tuple[str, str, list[int]
                             if names[length:] or chain in outline.units[index].values
                         ],
                     )
+
+
+def of_module_name(project: Project, path: str, *, plugins: bool) -> Found:
+    """The strings that spell a module's name, either in `pytest_plugins` or elsewhere."""
+    for name in project.modules.names(stem_of(path)):
+        package, _, last = name.rpartition(".")
+        # f"app.backends.{name}" may be any module of its package.
+        prefixes = [(f"{package}.", package.rpartition(".")[2])] if package else []
+        for token, word in ((name, last), *prefixes):
+            for file, indexes in of_text(project, exact(token), word):
+                units = project.outline(file).units
+                found = [i for i in indexes if ("pytest_plugins" in units[i].binds) == plugins]
+                if found := [i for i in found if "." in token or _may_import(units[i])]:
+                    yield file, found
+
+
+def _may_import(unit: Unit) -> bool:
+    is_setting = unit.kind == model.PLAIN and not unit.calls
+    names = (*unit.calls, *unit.methods, *unit.attrs)
+    return is_setting or any(map(features.IMPORTING_WORDS.search, names))
 
 
 def _top(spec: str) -> str:

@@ -1,5 +1,6 @@
 """The things that a test can depend on. A node stands for the set of tests that depend on it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 # Code. `name` is a qualified name within `path`.
@@ -57,6 +58,7 @@ class Node(NamedTuple):
 
 # A list stands for the tests in all of its nodes. Explanations follow the first.
 Term = Node | list[Node]
+Terms = Iterator[Term]
 
 EVERYTHING = Node(EVERY_TEST)
 OUTSIDE = Node(THIRD_PARTY)

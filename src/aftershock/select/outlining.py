@@ -6,11 +6,11 @@ from aftershock.baseline.model import Baseline, outline_parts
 from aftershock.outline.build import build_outline, collector_paused
 from aftershock.outline.layout import Layout
 from aftershock.rules import Doubt
-from aftershock.select.analysis import Workspace
+from aftershock.select.workspace import Workspace
 
 
 class Outlining:
-    """Keeps only bytes: thousands of live units would slow every garbage collection in the tests."""
+    """Keeps only bytes: thousands of live units would slow the tests' garbage collections."""
 
     def __init__(self, workspace: Workspace, baseline: Baseline | None) -> None:
         self._workspace = workspace

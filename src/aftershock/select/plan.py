@@ -8,13 +8,14 @@ from aftershock.repo import git
 from aftershock.repo.tree import CommitTree
 from aftershock.rules import Doubt, Notice, Rule
 from aftershock.select import nodes
-from aftershock.select.analysis import Analysis, Workspace
+from aftershock.select.analysis import Analysis
 from aftershock.select.cold import file_masks
 from aftershock.select.exploration import Impact
 from aftershock.select.graph import members
 from aftershock.select.nodes import Node
 from aftershock.select.records import RecordCheck, demanded, explain
 from aftershock.select.suite import ALWAYS_MARK, file_of, root_masks
+from aftershock.select.workspace import Workspace
 
 RECORDED = "recorded"
 COLD = "cold"

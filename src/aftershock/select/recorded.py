@@ -10,14 +10,15 @@ from aftershock.baseline.model import Baseline
 from aftershock.outline import model
 from aftershock.outline.texts import word_fact
 from aftershock.select import nodes
+from aftershock.select.calls import Place
 from aftershock.select.data_files import DataFiles
-from aftershock.select.dependents import Dependents, Terms, unit_node
-from aftershock.select.effects import Knowledge, Place
+from aftershock.select.dependents import Dependents, unit_node
+from aftershock.select.effects import Knowledge
 from aftershock.select.features import is_dunder
 from aftershock.select.graph import bitmap
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import EVERYTHING, Node, narrowed
+from aftershock.select.nodes import EVERYTHING, Node, Terms, narrowed
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, root_masks
 
@@ -266,7 +267,7 @@ class RecordedDependents(Dependents):
 
     def _of_word(self, node: Node) -> Terms:
         yield from super()._of_word(node)
-        # Compiled code that a library keeps, such as a template, does not see the project's globals.
+        # Compiled code that a library keeps, such as a template, does not see our globals.
         traces = self.baseline.traces
         ran_it = self.baseline.facts.get(word_fact(node.name), ())
         own = (each for each in ran_it if each in traces and traces[each].kind != facts.OUTSIDE)

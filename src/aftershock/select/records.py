@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from aftershock.baseline.model import Baseline
 from aftershock.select import surroundings
-from aftershock.select.analysis import Analysis, Workspace
+from aftershock.select.analysis import Analysis
 from aftershock.select.exploration import Impact
 from aftershock.select.graph import Seed, Solution, members
 from aftershock.select.recorded import RecordedDependents
 from aftershock.select.suite import file_of
+from aftershock.select.workspace import Workspace
 from aftershock.settings import matches
 
 ARROW = " -> "

@@ -17,11 +17,11 @@ from aftershock.baseline.model import (
 )
 from aftershock.baseline.recording import Collected, NewTrace, Recording
 from aftershock.select import surroundings
-from aftershock.select.analysis import Workspace
 from aftershock.select.outlining import Outlining
 from aftershock.select.preloaded import import_time_lines
 from aftershock.select.records import ARROW, RecordCheck
 from aftershock.select.suite import file_of
+from aftershock.select.workspace import Workspace
 
 # Traces that stand for a place, and so grow from run to run instead of being replaced.
 LASTING = (facts.IMPORT, facts.MEMO, facts.CACHE, facts.SESSION, facts.OUTSIDE, facts.COLLECTION)

@@ -12,11 +12,12 @@ from aftershock.baseline.recording import Recording
 from aftershock.outline.texts import exact
 from aftershock.rules import Notice, Rule
 from aftershock.select import features, mentions, nodes
-from aftershock.select.analysis import Analysis, Workspace
+from aftershock.select.analysis import Analysis
 from aftershock.select.graph import Seed
 from aftershock.select.libraries import Libraries, find_library, top_of
 from aftershock.select.nodes import Node
 from aftershock.select.recorded import fact_node
+from aftershock.select.workspace import Workspace
 
 # These run or report on tests without taking part in them.
 BYSTANDERS = frozenset({"aftershock", "coverage", "execnet", "pytest_cov", "xdist"})

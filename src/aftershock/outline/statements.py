@@ -1,0 +1,73 @@
+"""Small questions about the syntax of one statement."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from aftershock.outline import model
+from aftershock.outline.expressions import Facts, dotted, head, literal_text, storage
+
+TRIES = (ast.Try, ast.TryStar)
+
+
+def is_filler(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Pass) or (
+        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    )
+
+
+def never_on_import(test: ast.expr) -> bool:
+    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq):
+        return dotted(test.left) == "__name__" and literal_text(test.comparators[0]) == "__main__"
+    return dotted(test).rpartition(".")[2] == "TYPE_CHECKING"
+
+
+def sources_of(value: ast.expr) -> list[str]:
+    """The chains whose objects a value may be, or be a part of."""
+    if isinstance(value, ast.Tuple | ast.List):
+        return [chain for each in value.elts if (chain := dotted(each))]
+    if chain := storage(value):
+        return [chain]
+    chain = head(value)
+    return [chain] if chain.rpartition(".")[2].startswith("get") else []
+
+
+def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
+    a = arguments
+    return [each for each in (*a.posonlyargs, *a.args, a.vararg, *a.kwonlyargs, a.kwarg) if each]
+
+
+def imported_names(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str, list[str]]]:
+    """Each name that an import binds, the chain that it stands for, and the modules loaded."""
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            module = alias.name if alias.asname else alias.name.partition(".")[0]
+            yield alias.asname or module, f"{module}:", [alias.name]
+            continue
+        module = "." * node.level + (node.module or "")
+        if alias.name == model.STAR:
+            yield model.STAR, f"{module}:", [module]
+        else:
+            submodule = f"{module}.{alias.name}" if node.module else module + alias.name
+            yield alias.asname or alias.name, f"{module}:{alias.name}", [module, submodule]
+
+
+def scan_header(node: Any, facts: Facts) -> list[list[ast.stmt]]:
+    """Scan all of a compound statement but its blocks, and return those."""
+    facts.shape.append(type(node).__name__)
+    if isinstance(node, TRIES):
+        facts.scan_types(handler.type for handler in node.handlers)
+        facts.shape += (str(handler.name) for handler in node.handlers)
+        facts.stores += (handler.name for handler in node.handlers if handler.name)
+        return [node.body, node.orelse, node.finalbody, *(each.body for each in node.handlers)]
+    if isinstance(node, ast.Match):
+        facts.scan(node.subject, [[case.pattern, case.guard] for case in node.cases])
+        return [case.body for case in node.cases]
+    if isinstance(node, ast.With | ast.AsyncWith):
+        facts.scan(node.items)
+        return [node.body]
+    if isinstance(node, ast.If | ast.While):
+        facts.scan(node.test)
+    else:
+        facts.scan(node.target, node.iter)
+    return [node.body, node.orelse]

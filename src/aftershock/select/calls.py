@@ -1,0 +1,100 @@
+"""Which functions a statement calls, as far as names tell."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from aftershock.outline import model
+from aftershock.outline.model import Unit
+from aftershock.select.project import FOREIGN, GLOBAL, Meaning, Project
+
+Place = tuple[str, int]
+
+CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__call__")
+METACLASSES = ("builtins.type", "ABCMeta", "EnumMeta", "EnumType")
+CLASS_MAKERS = ("__init_subclass__", "__set_name__")
+
+
+class Calls:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.callees = cache(self._find_callees)
+
+    def reach(self, path: str, index: int) -> list[Place]:
+        """The functions that a unit calls, at any depth."""
+        found = list(self.callees(path, index))
+        seen = set(found)
+        for file, function in found:
+            for step in self.project.outline(file).within(function)[1:]:
+                new = [callee for callee in self.callees(file, step) if callee not in seen]
+                seen.update(new)
+                found += new
+        return found
+
+    def steps(self, functions: Iterable[Place]) -> Iterator[tuple[str, Unit]]:
+        for path, index in functions:
+            outline = self.project.outline(path)
+            for each in outline.within(index):
+                if outline.units[each].kind == model.STEP:
+                    yield path, outline.units[each]
+
+    def _find_callees(self, path: str, index: int) -> list[Place]:
+        project = self.project
+        outline = project.outline(path)
+        unit = outline.units[index]
+        found: list[Place] = []
+        for chain in (*unit.calls, *unit.effects):
+            for meaning in project.follow(path, chain):
+                if meaning.kind == GLOBAL:
+                    found += self.called(meaning)
+        if unit.kind == model.STEP and (owner := outline.units[outline.enclosing(index)].owner):
+            found += self._methods(path, owner, unit.methods)
+        if unit.kind == model.CLASS:
+            for base in project.ancestry(path, unit.qualname)[1:]:
+                if base.kind == GLOBAL:
+                    names = ("__new__", "__init__") if self.is_metaclass(base) else CLASS_MAKERS
+                    found += self._functions(base.path, [f"{base.name}.{n}" for n in names])
+        return list(dict.fromkeys(found))
+
+    def is_metaclass(self, meaning: Meaning) -> bool:
+        """Whether a class derives from `type`, as opposed to naming a metaclass of its own."""
+        found = [meaning]
+        for each in found:
+            for unit in self.project.definitions(each) if each.kind == GLOBAL else ():
+                bases = (chain for chain in unit.origins if chain in unit.types)
+                found += [
+                    m for c in bases for m in self.project.follow(each.path, c) if m not in found
+                ]
+        return any(each.kind == FOREIGN and each.name.endswith(METACLASSES) for each in found)
+
+    def called(self, meaning: Meaning) -> Iterator[Place]:
+        path, name, rest = meaning.path, meaning.name, meaning.rest
+        for unit in self.project.definitions(meaning):
+            if unit.kind == model.DEF:
+                yield from self._functions(path, [name]) if not rest else ()
+            elif unit.kind == model.CLASS:
+                yield from self._methods(path, name, rest[:1] or CONSTRUCTORS)
+            else:
+                # An instance, an alias, or the result of a factory.
+                for chain in (*unit.calls, *unit.origins):
+                    for maker in self.project.follow(path, chain):
+                        if maker.kind == GLOBAL:
+                            names = rest[:1] or maker.rest[:1] or ("__call__",)
+                            yield from self._methods(maker.path, maker.name, names)
+                            yield from self._functions(maker.path, [] if rest else [maker.name])
+
+    def _methods(self, path: str, owner: str, names: Iterable[str]) -> Iterator[Place]:
+        for each in self.project.ancestry(path, owner) if names else ():
+            if each.kind == GLOBAL:
+                yield from self._functions(each.path, [f"{each.name}.{name}" for name in names])
+
+    def _functions(self, path: str, qualnames: Iterable[str]) -> Iterator[Place]:
+        outline = self.project.outline(path)
+        for qualname in qualnames:
+            for index in outline.bindings.get(qualname, ()):
+                if outline.units[index].kind == model.DEF:
+                    yield path, index
+
+    def beneath(self, function: Place) -> Iterator[Place]:
+        path, index = function
+        for step in self.project.outline(path).within(index)[1:]:
+            yield from self.callees(path, step)

@@ -1,0 +1,156 @@
+"""Who can see a change to an object, under any of its names."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from aftershock.baseline.environment import PROCESS_VARIABLES
+from aftershock.outline import model
+from aftershock.outline.model import Unit, extend_chain, split_chain
+from aftershock.outline.texts import exact
+from aftershock.outline.vocabulary import is_mutator
+from aftershock.select import features, nodes
+from aftershock.select.calls import Calls, Place
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node
+from aftershock.select.project import FOREIGN, GLOBAL, MODULE, UNBOUND, Meaning
+
+
+class Writes:
+    def __init__(self, calls: Calls) -> None:
+        self.project = calls.project
+        self._calls = calls
+        self.written = cache(self._written)
+
+    def of(self, path: str, unit: Unit) -> Iterator[Node]:
+        """What a statement changes by itself."""
+        for chain in unit.writes:
+            functions = self._static_mutators(path, unit, chain)
+            if not functions:
+                yield from self.written(path, chain)
+            for file, step in self._calls.steps(functions):
+                yield from (node for each in step.writes for node in self.written(file, each))
+
+    def _static_mutators(self, path: str, unit: Unit, receiver: str) -> list[Place]:
+        """`Segment.set_shape()` only sounds like a change, and its code says whether it is one."""
+        found = []
+        for chain in unit.calls:
+            name = split_chain(chain)[1][-1:]
+            if name and is_mutator(name[0]) and chain == extend_chain(receiver, name[0]):
+                for meaning in self.project.follow(path, chain):
+                    functions = (
+                        list(self._calls.called(meaning)) if self._is_static(meaning) else []
+                    )
+                    if not functions:
+                        return []
+                    found += functions
+        return found
+
+    def _is_static(self, meaning: Meaning) -> bool:
+        units = self.project.definitions(meaning) if meaning.kind == GLOBAL else []
+        wanted = (model.CLASS, 1) if meaning.rest else (model.DEF, 0)
+        return bool(units) and all((unit.kind, len(meaning.rest)) == wanted for unit in units)
+
+    def _class_state(self, meaning: Meaning) -> list[Node]:
+        """An attribute of a class, wherever among its bases that is kept."""
+        is_class = any(unit.kind == model.CLASS for unit in self.project.definitions(meaning))
+        if not is_class or meaning.rest[:1] in ((), ("__dict__",)):
+            return []
+        ancestry = self.project.ancestry(meaning.path, meaning.name)
+        members = [
+            Node(nodes.MEMBER, each.path, f"{each.name}.{meaning.rest[0]}")
+            for each in ancestry
+            if each.kind == GLOBAL
+        ]
+        return [
+            members[0],
+            *(m for m in members[1:] if m.name in self.project.outline(m.path).bindings),
+        ]
+
+    def _written(self, path: str, chain: str) -> list[Node]:
+        found: list[Node] = []
+        pending, seen = [(path, chain)], {(path, chain)}
+        while pending:
+            path, chain = pending.pop()
+            meanings = self.project.follow(path, chain)
+            # In `pool.connect()`, a module's function only sounds like a container's method.
+            if meanings and all(map(_is_module, meanings)) and "." not in chain.rpartition(":")[2]:
+                continue
+            found += self._module_attributes(path, chain)
+            for meaning in meanings:
+                if meaning.kind == FOREIGN:
+                    found += _foreign_write(path, meaning)
+                elif meaning.kind == GLOBAL and (members := self._class_state(meaning)):
+                    found += members
+                elif meaning.kind == GLOBAL:
+                    found.append(Node(nodes.NAME, meaning.path, meaning.name))
+                    aliases = {(meaning.path, each) for each in self._aliases(meaning)} - seen
+                    seen |= aliases
+                    pending += sorted(aliases)
+        return list(dict.fromkeys(found))
+
+    def _aliases(self, meaning: Meaning) -> Iterator[str]:
+        outline = self.project.outline(meaning.path)
+        for index in outline.bindings.get(meaning.name, ()):
+            unit = outline.units[index]
+            if unit.kind in (model.PLAIN, model.GUARD):
+                yield from unit.origins
+            elif unit.kind == model.DEF and not meaning.rest:
+                # A getter: what it returns is one of the variables that it names.
+                for _, step in self._calls.steps([(meaning.path, index)]):
+                    yield from (v for v in step.values if self.is_variable(meaning.path, v))
+
+    def _module_attributes(self, path: str, chain: str) -> Iterator[Node]:
+        """`module.name = value` and `global name` bind a name, whatever it meant before."""
+        spec, names = split_chain(chain)
+        if spec is None and len(names) == 1:
+            yield Node(nodes.NAME, path, chain)
+        prefix = ("" if spec is None else f"{spec}:") + ".".join(names[:-1])
+        for meaning in self.project.follow(path, prefix) if prefix and names else ():
+            if meaning.kind == MODULE:
+                for file in self.project.modules.files(meaning.path):
+                    is_any = names[-1] == "__dict__"
+                    yield Node(nodes.LOADS, file) if is_any else Node(nodes.NAME, file, names[-1])
+
+    def is_variable(self, path: str, chain: str) -> bool:
+        return any(
+            is_mutable(unit) or unit.flags & model.LITERAL
+            for meaning in self.project.follow(path, chain)
+            if meaning.kind == GLOBAL
+            for unit in self.project.definitions(meaning)
+        )
+
+
+def _is_module(meaning: Meaning) -> bool:
+    return meaning.kind == MODULE or (meaning.kind == FOREIGN and "." not in meaning.name)
+
+
+def is_mutable(unit: Unit) -> bool:
+    is_object = unit.kind == model.DEF and unit.flags & model.DECORATED
+    return bool(is_object) or (
+        unit.kind in (model.PLAIN, model.GUARD) and not unit.flags & model.LITERAL
+    )
+
+
+def _foreign_write(path: str, meaning: Meaning) -> Iterator[Node]:
+    dotted = meaning.name
+    parts = dotted.split(".")
+    if parts[:2] == ["os", "environ"] and len(parts) == 3 and parts[2] not in PROCESS_VARIABLES:
+        yield Node(nodes.TEXT, parts[2], exact(parts[2]))
+        yield OUTSIDE
+    elif dotted == "builtins.globals":
+        yield Node(nodes.LOADS, path)
+    elif meaning.path == UNBOUND:
+        # A comprehension's variable, or what a built-in function returned.
+        return
+    elif features.is_third_party(dotted):
+        yield OUTSIDE
+    else:
+        yield from standard_state(dotted)
+
+
+def standard_state(dotted: str) -> list[Node]:
+    top = dotted.partition(".")[0]
+    return (
+        [Node(nodes.PACKAGE, name=top), OUTSIDE]
+        if top in features.OWN_STATE_MODULES
+        else [EVERYTHING]
+    )
