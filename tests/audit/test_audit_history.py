@@ -64,3 +64,38 @@ def test_selection_that_crashes_does_not_pass_for_a_sound_one(audited):
     )
     assert done.status == 2
     assert "pytest failed only when selecting (1)" in done.stderr
+
+
+LITTERING = """
+    import tempfile
+    from pathlib import Path
+
+    from limits import limit
+
+    def test_first():
+        lock = Path(tempfile.gettempdir(), "lock")
+        lock.touch()
+        {statement}
+        lock.unlink()
+
+    def test_second():
+        assert not Path(tempfile.gettempdir(), "lock").exists()
+    """
+
+
+def audit_of_littering(audited, statement):
+    audited.write(FILES | {"test_lock.py": LITTERING.format(statement=statement)}).commit()
+    audited.edit("limits.py", "1", "2")
+    return audited.commit().audit("history", "--commits=1", "--format=json")
+
+
+def test_failure_that_follows_from_a_selected_failure_is_no_miss(audited):
+    done = audit_of_littering(audited, "assert limit() == 1")
+    assert done.document["commits"][0]["knock_on_tests"] == ["test_lock.py::test_second"]
+    assert done.status == 0
+
+
+def test_failure_that_follows_from_a_passing_test_is_a_miss(audited):
+    done = audit_of_littering(audited, "if limit() == 2: return")
+    assert done.document["commits"][0]["knock_on_tests"] == []
+    assert done.status == 1

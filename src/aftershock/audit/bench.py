@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -65,6 +65,9 @@ class Bench:
             )
         return run
 
+    def run_without(self, state: State, tests: Iterable[str]) -> Run:
+        return self._run(state, (), leave_out=tests)
+
     def record(self, state: State, full: Run) -> Run:
         """Begin a baseline. How long that takes also tells what counts as hanging."""
         run = self._run(state, ["--impact-record"], is_timed=False)
@@ -94,7 +97,13 @@ class Bench:
             return Explanation({})
 
     def _run(
-        self, state: State, flags: Sequence[str], *, survey: bool = False, is_timed: bool = True
+        self,
+        state: State,
+        flags: Sequence[str],
+        *,
+        survey: bool = False,
+        is_timed: bool = True,
+        leave_out: Iterable[str] = (),
     ) -> Run:
         self.scratch.restore(state)
         start = self.scratch.root / self._checkout.start
@@ -102,6 +111,7 @@ class Bench:
             shutil.rmtree(folder, ignore_errors=True)
         for folder in (self._logs, self._temporary, start):
             folder.mkdir(parents=True, exist_ok=True)
+        (self._logs / probe.LEAVE_OUT).write_text(json.dumps(list(leave_out)), encoding="utf-8")
         pytest = (sys.executable, "-m", "pytest", "-p", probe.__name__)
         command = [*pytest, *self._arguments, *OPTIONS, *flags]
         env = self._env | {probe.SURVEY_VARIABLE: "1" if survey else ""}

@@ -36,6 +36,7 @@ def _trial(trial: Trial) -> dict[str, object]:
         "status": trial.status,
         "changed_tests": trial.changed,
         "flaky_tests": trial.flaky,
+        "knock_on_tests": trial.knock_ons,
         "modes": {mode: _judgement(each) for mode, each in trial.judgements.items()},
     }
 

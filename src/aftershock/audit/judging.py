@@ -42,6 +42,20 @@ def find_flaky(bench: Bench, before: Side, after: Side, suspects: set[str]) -> s
     return suspects - steady
 
 
+def find_knock_ons(
+    bench: Bench, before: Side, after: Side, run: Run, suspects: set[str]
+) -> set[str]:
+    """Those tests that fail only on what a selected test, by failing, left behind."""
+    failing = {test for test, outcome in after.full.outcomes.items() if outcome == FAILED}
+    causes = {
+        test for test in failing if run.covers(test) and before.full.outcomes.get(test) != FAILED
+    }
+    if not (causes and (suspects := suspects & failing & before.full.outcomes.keys())):
+        return set()
+    again = bench.run_without(after.state, sorted(causes)).outcomes
+    return {test for test in suspects if again.get(test) == before.full.outcomes[test]}
+
+
 def judge(
     bench: Bench,
     trial: Trial,
@@ -59,8 +73,12 @@ def judge(
     left_out = {mode: selection.left_out for mode, selection in selections.items()}
     flaky = find_flaky(bench, before, after, set().union(*left_out.values()))
     judgements = {}
+    knock_ons: set[str] = set()
     for mode, selection in selections.items():
-        run, missed = selection.run, sorted(left_out[mode] - flaky)
+        run, suspects = selection.run, left_out[mode] - flaky
+        excused = find_knock_ons(bench, before, after, run, suspects)
+        knock_ons |= excused
+        missed = sorted(suspects - excused)
         explanation = selection.explain() if missed or run.tests else Explanation({})
         # A test behind an error is not saved: it runs as soon as the error is put right.
         blocked = set(filter(run.broke_before, yardstick.tests - run.tests))
@@ -76,7 +94,9 @@ def judge(
             reasons=reasons | ({BROKEN: len(blocked)} if blocked else {}),
         )
     changed = sorted(set(trial.changed) - flaky)
-    return trial._replace(changed=changed, flaky=sorted(flaky), judgements=judgements)
+    return trial._replace(
+        changed=changed, flaky=sorted(flaky), knock_ons=sorted(knock_ons), judgements=judgements
+    )
 
 
 def _seconds_of(tests: set[str], full: Run) -> float:

@@ -15,6 +15,8 @@ import pytest
 # Variables that start with PYTEST_ are no part of a baseline's environment.
 LOG_VARIABLE = "PYTEST_AFTERSHOCK_AUDIT_LOG"
 SURVEY_VARIABLE = "PYTEST_AFTERSHOCK_AUDIT_SURVEY"
+# Beside the logs: the ids of the tests to leave out, as JSON.
+LEAVE_OUT = "leave-out.json"
 FLAGS = ("impact", "impact_record", "impact_cold", "impact_readonly")
 UNASSIGNED_TOOL_IDS = (4, 3)
 # xdist's workers add a group's name to a node id later on.
@@ -32,6 +34,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 class Probe:
     def __init__(self, folder: str) -> None:
+        with open(os.path.join(folder, LEAVE_OUT), "rb") as listing:
+            self._leave_out = set(json.load(listing))
         file = os.path.join(folder, f"{os.getpid()}.jsonl")
         self._file = open(file, "ab", buffering=0)  # noqa: SIM115
         # Tests may patch the json module while their reports are logged.
@@ -83,6 +87,9 @@ class Probe:
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         item.stash[FIRST_ID] = item.nodeid
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items[:] = [item for item in items if _id_of(item) not in self._leave_out]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

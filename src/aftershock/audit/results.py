@@ -64,6 +64,7 @@ class Trial(NamedTuple):
     # The tests that a selection had to include.
     changed: Sequence[str] = ()
     flaky: Sequence[str] = ()
+    knock_ons: Sequence[str] = ()
     judgements: Mapping[str, Judgement] = {}
 
     @property

@@ -16,6 +16,7 @@ MOST_DIFF_LINES = 40
 def render(audit: Audit) -> str:
     summaries = {mode: summarise(audit, mode) for mode in MODES}
     flaky = sorted({test for trial in audit.trials for test in trial.flaky})
+    knock_ons = sorted({test for trial in audit.trials for test in trial.knock_ons})
     unjudged = [
         f"{trial.title}: {trial.status}"
         for trial in audit.trials
@@ -26,6 +27,7 @@ def render(audit: Audit) -> str:
         _listed("Not judged", unjudged),
         _listed("Failing from the start", audit.already_failing),
         _listed("Flaky, so not counted as misses", flaky),
+        _listed("Failing only after a selected test has failed, so not counted", knock_ons),
         *(_misses(trial) for trial in audit.trials if trial.has_miss),
         _savings(summaries),
         *(_costs(mode, summary, audit.subject) for mode, summary in summaries.items()),

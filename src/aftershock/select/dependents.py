@@ -306,6 +306,7 @@ class Dependents:
             if name in ("", "__dict__"):
                 yield from self.of_units(file, units)
         yield from self.of_found(mentions.of_module_name(self.project, path, plugins=False))
+        yield from self.of_units(path, mentions.of_own_name(project, path))
         yield from self._named_in_data(path)
         yield ANY_MODULE
         stem = stem_of(path)

@@ -186,6 +186,8 @@ SCOPED_HOOKS = (
 IMPORTING_WORDS = re.compile(
     "import|modul|includ|from_object|load|plugin|discover|setup|config|resolve", re.I
 )
+# These are given `__name__` only to call something by it, or to find its folder.
+TAKE_A_LABEL = words("getLogger get_logger get_tracer Flask Quart Blueprint Celery Sanic")
 # Django applies these to the whole process.
 PROCESS_SETTINGS = words("TIME_ZONE LOGGING LOGGING_CONFIG")
 # Names in a test module or class that apply to each test in it.

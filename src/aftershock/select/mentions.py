@@ -118,6 +118,16 @@ def of_module_name(project: Project, path: str, *, plugins: bool) -> Found:
                     yield file, found
 
 
+def of_own_name(project: Project, path: str) -> Iterator[int]:
+    """The units that pass their module's `__name__` to something that may look the module up."""
+    outline = project.outline(path)
+    for index in outline.chains_by_word.get("__name__", {}).get("__name__", ()):
+        unit = outline.units[index]
+        called = {*unit.methods, *(name for c in unit.calls for name in split_chain(c)[1][-1:])}
+        if unit.kind != model.GUARD and called and called.isdisjoint(features.TAKE_A_LABEL):
+            yield index
+
+
 def _may_import(unit: Unit) -> bool:
     is_setting = unit.kind == model.PLAIN and not unit.calls
     names = (*unit.calls, *unit.methods, *unit.attrs)
