@@ -176,7 +176,8 @@ class Effects:
     def _is_test(self, path: str, unit: Unit) -> bool:
         if unit.kind == model.CLASS:
             prefix = unit.qualname + ".test"
-            return any(name.startswith(prefix) for name in self.project.outline(path).bindings)
+            members = self.project.outline(path).bindings
+            return "TestCase" in unit.qualname or any(name.startswith(prefix) for name in members)
         return unit.kind == model.DEF and is_test_name(unit.binds[0])
 
 

@@ -31,23 +31,41 @@ class Impact(NamedTuple):
 
 def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> None:
     """`doubtful` are the modules whose own import-time code has changed."""
-    terms = [seed.term for seed in impact.seeds]
-    pending = terms + [_doubt(impact, module) for module in sorted(doubtful)]
-    terms = pending.copy()
+    graph = impact.graph
+    causes = [seed.term for seed in impact.seeds]
+    pending = causes + [
+        term for path in sorted(doubtful) for term in _doubt(impact, dependents, path)
+    ]
     while pending:
-        added = impact.graph.explore(pending, dependents.expand)
+        added = graph.explore(pending, dependents.expand)
         failing = [node.path for node in added if node.kind == nodes.FAILED_IMPORT]
         impact.collect.update(failing)
         seeds = [seed for module in failing for seed in _guarded_imports(dependents, module)]
         seeds += _files_past_limits(impact, dependents)
         impact.seeds.extend(seeds)
-        pending = [seed.term for seed in seeds]
-        for kind, path in _affected_imports(impact.graph, dependents, terms) if added else ():
+        if pending := [seed.term for seed in seeds]:
+            causes += pending
+            continue
+        for kind, path in _affected_imports(graph, dependents, causes):
             if kind == nodes.TRACE:
                 impact.collect.add(path)
             elif path not in impact.unless_loaded and dependents.effects.is_loaded(path):
-                pending.append(_doubt(impact, path))
-        terms += pending
+                pending += _doubt(impact, dependents, path)
+
+    _collect_indirect_importers(impact, dependents)
+
+
+def _collect_indirect_importers(impact: Impact, dependents: Dependents) -> None:
+    """A module can also load one that may fail by calling a function as it is imported."""
+    failures = [seed.term for seed in impact.unless_loaded.values()]
+    affected = _affected_imports(impact.graph, dependents, failures) if failures else []
+    pending = [path for _, path in affected]
+    seen = set(impact.unless_loaded)
+    while pending:
+        if (path := pending.pop()) not in seen:
+            seen.add(path)
+            pending += dependents.project.eager_importers(path)
+    impact.collect.update(seen)
 
 
 def _affected_imports(
@@ -68,11 +86,14 @@ def _affected_imports(
     return [subjects[bit] for bit in members(graph.solve(masks).tests(terms))] if masks else []
 
 
-def _doubt(impact: Impact, module: str) -> Term:
+def _doubt(impact: Impact, dependents: Dependents, module: str) -> list[Term]:
     """Collection shows an error in a module that test files import, but not in a later import."""
+    impact.collect.add(module)
+    if dependents.suite.is_test_file(module) and not dependents.project.importers(module):
+        return []
     node = Node(nodes.FAILED_IMPORT, module)
     impact.unless_loaded[module] = Seed(f"importing {module} may now fail", node)
-    return node
+    return [node]
 
 
 def _guarded_imports(dependents: Dependents, module: str) -> Iterator[Seed]:
