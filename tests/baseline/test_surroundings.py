@@ -230,3 +230,18 @@ def test_rebuilt_extension_runs_its_users(cold):
     assert cold.impact().ran == {"test_tax"}
     cold.append(f"shop/{binary.name}", "rebuilt")
     assert "test_fast" in cold.impact().ran
+
+
+@pytest.mark.parametrize("everything", ["os.environ", "os.environ.copy()", "dict(os.environ)"])
+def test_reader_of_all_variables_runs_for_those_with_its_prefix_only(cold, everything):
+    test = f"""
+        import os
+
+        def test_no_overrides():
+            assert not [name for name in {everything} if name.startswith("SHOP_")]
+        """
+    cold.write({"tests/test_overrides.py": test}).commit().record()
+    cold.env["TERMINAL_WINDOW_SERIAL"] = "2"
+    assert cold.impact().ran == set()
+    cold.env["SHOP_COLOUR"] = "red"
+    assert cold.impact().failed == {"test_no_overrides"}

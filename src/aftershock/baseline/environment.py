@@ -3,8 +3,9 @@
 import csv
 import json
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -16,6 +17,8 @@ from aftershock.facts import ANY_VARIABLE
 PROCESS_VARIABLES = ("TZ", "LC_ALL", "PYTHONHASHSEED", "PYTHONWARNINGS", "DJANGO_SETTINGS_MODULE")
 # These differ between two runs from one shell.
 VOLATILE_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
+# "APP", "APP_", "app_" or f"APP_{name}".
+PREFIX = rb"""["'](?:([A-Z][A-Z0-9_]*?)_?["']|(\w+)_["'{])"""
 VOLATILE_PREFIXES = ("PYTEST_", "AFTERSHOCK_", "COV_CORE_")
 
 
@@ -31,7 +34,7 @@ class Environment(NamedTuple):
     early: Sequence[str]
     # The source files of the libraries that were loaded, by their path from an import root.
     libraries: Sequence[str]
-    variables: dict[str, str]
+    variables: dict[str, Sequence[str]]
     # Source files that belong neither to the project nor to a distribution, by module name.
     loose_modules: dict[str, tuple[str, str]]
     # The project's files that ran as installed copies, by their path below site-packages.
@@ -43,13 +46,39 @@ def salted(salt: str, value: str | None) -> str:
     return blake2b(data, key=salt.encode(), digest_size=8).hexdigest()
 
 
-def hash_variables(salt: str, names: Iterable[str], variables: Mapping[str, str]) -> dict[str, str]:
-    def value(name: str) -> str | None:
+def hash_variables(
+    salt: str,
+    names: Iterable[str],
+    variables: Mapping[str, str],
+    known: Mapping[str, Sequence[str]],
+    sources: Callable[[], Iterable[bytes]],
+) -> dict[str, Sequence[str]]:
+    """The first hash of each stands for its value. `sources` reads the project's code."""
+    hashes: dict[str, Sequence[str]] = {}
+    for name in names:
         if name != ANY_VARIABLE:
-            return variables.get(name.upper() if os.name == "nt" else name)
-        return repr(sorted(item for item in variables.items() if not _is_volatile(item[0])))
+            hashes[name] = [salted(salt, variables.get(name.upper() if os.name == "nt" else name))]
+            continue
+        # Code that goes through all variables finds its own by name or prefix. Any other, such as
+        # a terminal's session id, would rerun it for nothing.
+        items = sorted(item for item in variables.items() if not _is_volatile(item[0]))
+        everything = salted(salt, repr(items))
+        if name in known and known[name][1] == everything:
+            hashes[name] = known[name]
+            continue
+        words, prefixes = set[bytes](), set[bytes]()
+        for source in sources():
+            words.update(re.findall(rb"\w+", source.lower()))
+            prefixes.update(b"".join(each).lower() for each in re.findall(PREFIX, source))
+        named = [item for item in items if _is_named(item[0], words, prefixes)]
+        hashes[name] = [salted(salt, repr(named)), everything]
+    return hashes
 
-    return {name: salted(salt, value(name)) for name in names}
+
+def _is_named(variable: str, words: set[bytes], prefixes: set[bytes]) -> bool:
+    parts = os.fsencode(variable.lower()).split(b"_")
+    starts = (b"_".join(parts[:length]) for length in range(1, len(parts)))
+    return b"_".join(parts) in words or not prefixes.isdisjoint(starts)
 
 
 def describe_process(options: Mapping[str, str], variables: Mapping[str, str]) -> dict[str, str]:

@@ -17,6 +17,8 @@ def is_filler(node: ast.stmt) -> bool:
 
 
 def never_on_import(test: ast.expr) -> bool:
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+        return any(map(never_on_import, test.values))
     if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq):
         return dotted(test.left) == "__name__" and literal_text(test.comparators[0]) == "__main__"
     return dotted(test).rpartition(".")[2] == "TYPE_CHECKING"

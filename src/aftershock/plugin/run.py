@@ -114,18 +114,32 @@ class Run:
         plan, config = self.plan, self._config
         if self._workspace is None or self.items is None:
             return
-        with doubts_into(plan.everything), self._unrecorded(), collector_paused():
+        with self._deciding(self._workspace):
             suite = describe_suite(config, self.items, options)
             workspace = self._workspace = self._workspace._replace(suite=suite)
             if not (self.is_record_run or plan.everything):
-                with workspace.outlines.backed_by(self._cache_folder):
-                    self._check = RecordCheck(workspace, self._baseline) if self._baseline else None
-                    plan.make(workspace, self._check)
+                self._check = RecordCheck(workspace, self._baseline) if self._baseline else None
+                plan.make(workspace, self._check)
             # A baseline may have made the base needless, but a mistake in it should still show.
             if plan.base.ref != "HEAD" or config.option.impact_explain_json or not self._baseline:
                 self._resolve_base(workspace)
-        if plan.everything:
-            plan.skipped_files = set()
+
+    def decide_the_rest(self) -> None:
+        if self._workspace is not None and self.plan.undecided_files:
+            with self._deciding(self._workspace):
+                self.plan.add_cold(self._workspace, self._check)
+
+    @contextmanager
+    def _deciding(self, workspace: Workspace) -> Iterator[None]:
+        with (
+            doubts_into(self.plan.everything),
+            self._unrecorded(),
+            collector_paused(),
+            workspace.outlines.backed_by(self._cache_folder),
+        ):
+            yield
+        if self.plan.everything:
+            self.plan.skipped_files = set()
 
     def _resolve_base(self, workspace: Workspace) -> None:
         plan = self.plan

@@ -16,7 +16,7 @@ from aftershock.report import document, terminal
 from aftershock.report.outcome import Outcome, Selection
 from aftershock.rules import Notice
 from aftershock.select.plan import FAILED, Verdict
-from aftershock.select.suite import is_in_scope
+from aftershock.select.suite import file_of, is_in_scope
 
 KEY = "aftershock"
 
@@ -65,6 +65,7 @@ class Session:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
+        self._run.decide_the_rest()
         node.workerinput[KEY] = pickle.dumps(self._run.plan)
 
     # Collection.
@@ -73,9 +74,12 @@ class Session:
     def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, object, object]:
         ignored = yield
         items, plan = self._run.items, self._run.plan
-        if ignored or self._explains or items is None or not plan.skipped_files:
+        if ignored or self._explains or items is None:
             return ignored
-        if (path := items.path_of(collection_path)) not in plan.skipped_files:
+        path = items.path_of(collection_path)
+        if path in plan.undecided_files:
+            self._run.decide_the_rest()
+        if path not in plan.skipped_files:
             return ignored
         # pytest also asks about the neighbours of a file that it was given.
         if is_in_scope(path, plan.scope):
@@ -95,6 +99,8 @@ class Session:
                 run.hooks.note_collection(config, found, items)
             if run.items and not run.is_record_run:
                 tests = [run.items.as_test(item) for item in items]
+                if any(file_of(test.id) in run.plan.undecided_files for test in tests):
+                    run.decide_the_rest()
                 verdicts = run.plan.judge(tests, run.items.loaded_modules() if tests else ())
         if verdicts is None:
             causes = [notice.cause for notice in run.plan.everything]

@@ -304,7 +304,7 @@ class Observer:
         if facts.VARIABLE + facts.ANY_VARIABLE in self._recorder.current().facts:
             return
         caller = self._caller(frame.f_back)
-        copying = caller.through("os:copy", "os:__or__", "unittest.mock:_", "subprocess:")
+        copying = caller.through("unittest.mock:_", "subprocess:")
         if caller.in_project and caller.kind != TOOL and not (copying or caller.in_foreign_import):
             self._recorder.note(facts.VARIABLE + name)
 

@@ -9,7 +9,7 @@ from aftershock.select.project import FOREIGN, GLOBAL, Meaning, Project
 
 Place = tuple[str, int]
 
-CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__call__")
+CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 METACLASSES = ("builtins.type", "ABCMeta", "EnumMeta", "EnumType")
 CLASS_MAKERS = ("__init_subclass__", "__set_name__")
 
@@ -73,6 +73,9 @@ class Calls:
                 yield from self._functions(path, [name]) if not rest else ()
             elif unit.kind == model.CLASS:
                 yield from self._methods(path, name, rest[:1] or CONSTRUCTORS)
+                for base in self.project.ancestry(path, name)[1:] if not rest else ():
+                    if self.is_metaclass(base):
+                        yield from self._functions(base.path, [f"{base.name}.__call__"])
             else:
                 # An instance, an alias, or the result of a factory.
                 for chain in (*unit.calls, *unit.origins):

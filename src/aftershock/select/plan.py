@@ -60,6 +60,8 @@ class Plan:
         self.unrecorded: list[Notice] = []
         self.notices: list[Notice] = []
         self.skipped_files: set[str] = set()
+        self.undecided_files: set[str] = set()
+        self._wanted: set[str] = set()
         self.files: dict[str, FileRecord] = {}
         self.scope: Sequence[str] = ()
         self._marks = ""
@@ -84,13 +86,20 @@ class Plan:
             return
         digests = workspace.tree.digests
         complete = {path for path in self.files if self.is_complete(path) and path in digests}
-        unknown = [path for path in digests if path not in complete and suite.may_collect(path)]
-        if check is None or unknown:
-            wanted |= self._analyse_cold(workspace, check, unknown)
-            self._tracked = digests.keys() - workspace.tree.ignored
         if check is not None and check.impact.must_run:
             wanted.update(path for path in complete if demanded(check.impact, path))
-        self.skipped_files = complete.union(unknown) - wanted
+        self.skipped_files = complete - wanted
+        self._wanted = wanted
+        self.undecided_files = {p for p in digests if p not in complete and suite.may_collect(p)}
+        if check is None:
+            self.add_cold(workspace, None)
+
+    def add_cold(self, workspace: Workspace, check: RecordCheck | None) -> None:
+        """Decide the files without a complete record. pytest may well never ask about them."""
+        files, self.undecided_files = sorted(self.undecided_files), set()
+        wanted = self._analyse_cold(workspace, check, files)
+        self._tracked = workspace.tree.digests.keys() - workspace.tree.ignored
+        self.skipped_files.update(set(files) - wanted - self._wanted)
 
     def is_complete(self, path: str) -> bool:
         record = self.files.get(path)

@@ -10,6 +10,7 @@ from aftershock.baseline import environment
 from aftershock.baseline.environment import Environment, file_digest, hash_variables, salted
 from aftershock.baseline.recording import Recording
 from aftershock.outline.texts import exact
+from aftershock.repo import kinds
 from aftershock.rules import Notice, Rule
 from aftershock.select import features, mentions, nodes
 from aftershock.select.analysis import Analysis
@@ -31,7 +32,7 @@ def observe(workspace: Workspace, old: Environment | None) -> Environment:
     return old._replace(
         process={key: salted(old.salt, value) for key, value in process.items()},
         packages=environment.describe_packages(old.packages),
-        variables=hash_variables(old.salt, old.variables, workspace.variables),
+        variables=_hash_variables(workspace, old, old.variables),
         loose_modules={
             name: (file_digest(find_library(name) or root / place), place)
             for name, (_, place) in old.loose_modules.items()
@@ -54,10 +55,19 @@ def extend(
         attempted=sorted(set(now.attempted).union(*(each.attempted for each in recordings))),
         early=sorted(set(now.early).union(*(each.early for each in recordings))),
         libraries=sorted(set(now.libraries).union(*(each.libraries for each in recordings))),
-        variables=hash_variables(now.salt, variables, workspace.variables),
+        variables=_hash_variables(workspace, now, variables),
         loose_modules=loose,
         copies={name: originals[name] for name in sorted(copies) if name in originals},
     )
+
+
+def _hash_variables(
+    workspace: Workspace, known: Environment, names: Iterable[str]
+) -> dict[str, Sequence[str]]:
+    def sources() -> Iterator[bytes]:
+        return map(workspace.read, filter(kinds.is_python, workspace.tree.digests))
+
+    return hash_variables(known.salt, names, workspace.variables, known.variables, sources)
 
 
 def stale_copy(path: str) -> Notice:
