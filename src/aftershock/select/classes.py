@@ -1,6 +1,7 @@
 """Who looks at a class or function from outside: bases, metaclasses and decorators."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from aftershock.outline import model
 from aftershock.select import features, nodes
@@ -13,6 +14,7 @@ class Classes:
     def __init__(self, project: Project, calls: Calls) -> None:
         self._project = project
         self._calls = calls
+        self.is_required = cache(self._is_required)
 
     def is_open(self, path: str, name: str, *, methods: bool = False) -> bool:
         """Whether something goes through a class's fields or methods: a dataclass, an ORM."""
@@ -37,7 +39,7 @@ class Classes:
                 return True
         return False
 
-    def is_required(self, member: str) -> bool:
+    def _is_required(self, member: str) -> bool:
         """Whether an abstract class or a protocol asks for a member of this name."""
         project = self._project
         for path in project.mentioning(member):

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from functools import cache
 
 from aftershock.outline.model import Unit
-from aftershock.outline.texts import exact
 from aftershock.select import mentions
 from aftershock.select.calls import Place
 from aftershock.select.modules import folders_of, stem_of
@@ -49,9 +48,9 @@ class StaticKnowledge:
         packages = [folder for folder in folders_of(stem) if folder and modules.is_package(folder)]
         if packages and not any(map(suite.is_test_file, self._project.beneath(packages[-1]))):
             return True
-        return any(
-            name in suite.configured
-            or any(units for _, units in mentions.of_text(self._project, exact(name), name))
-            for each in (stem, *packages)
-            for name in modules.names(each)
+        names = [name for each in (stem, *packages) for name in modules.names(each)]
+        return any(name in suite.configured for name in names) or any(
+            any(mentions.of_module_name(self._project, module, plugins=plugins))
+            for module in (path, *self._project.packages_of(path))
+            for plugins in (True, False)
         )

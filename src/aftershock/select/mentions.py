@@ -129,7 +129,9 @@ def of_own_name(project: Project, path: str) -> Iterator[int]:
 
 
 def _may_import(unit: Unit) -> bool:
-    is_setting = unit.kind == model.PLAIN and not unit.calls
+    is_setting = not unit.calls and any(
+        name.isupper() or name == "pytest_plugins" for name in unit.binds
+    )
     names = (*unit.calls, *unit.methods, *unit.attrs)
     return is_setting or any(map(features.IMPORTING_WORDS.search, names))
 

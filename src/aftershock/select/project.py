@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from posixpath import dirname, join
 from typing import NamedTuple
 
@@ -293,10 +293,9 @@ class Project:
         return [init for init in inits if init != path and init in self.paths]
 
 
-def prefixes_before(chain: str, word: str) -> Iterator[str]:
+@lru_cache(maxsize=65536)
+def prefixes_before(chain: str, word: str) -> list[str]:
     """What precedes each place where a word stands in a chain: "" at the start of one."""
     spec, names = split_chain(chain)
     start = "" if spec is None else f"{spec}:"
-    for position, name in enumerate(names):
-        if name == word:
-            yield start + ".".join(names[:position])
+    return [start + ".".join(names[:place]) for place, name in enumerate(names) if name == word]
