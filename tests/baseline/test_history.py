@@ -173,3 +173,22 @@ def test_quick_edit_of_equal_length_is_not_hidden_by_bytecode(cold):
     cold.edit(*BREAK_TAX)
     result = cold.impact()
     assert result.ran == result.failed == {"test_tax"}
+
+
+def test_late_import_that_fails_keeps_its_other_users_due_after_a_stopped_run(cold):
+    tests = """
+        def late():
+            from shop.late import one
+            return one()
+
+        def test_first():
+            assert late()
+
+        def test_second():
+            assert late()
+        """
+    cold.write({"shop/late.py": "X = 1\ndef one(): return 1\n", "tests/test_late.py": tests})
+    cold.commit().record()
+    cold.edit("shop/late.py", "X = 1", "X = 1 / 0")
+    assert cold.impact("-x").failed == {"test_first"}
+    assert cold.impact().failed == {"test_first", "test_second"}

@@ -34,6 +34,8 @@ class Recording(NamedTuple):
     # The project's modules that ran, and of those, the ones that ran before recording began.
     modules: Sequence[str]
     preloaded: Sequence[str]
+    # Those of them whose import did not fail.
+    imported: Sequence[str]
     module_names: Mapping[str, str]
     attempted: Sequence[str]
     early: Sequence[str]

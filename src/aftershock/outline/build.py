@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from aftershock.outline import model, vocabulary
 from aftershock.outline.expressions import Facts, FileContext, dotted, head, literal_text, storage
-from aftershock.outline.memos import find_memos
+from aftershock.outline.memos import find_memos, note_fillers
 from aftershock.outline.model import Outline, qualify
 from aftershock.outline.scopes import Draft, Scope
 from aftershock.outline.statements import (
@@ -99,7 +99,9 @@ class _Builder:
     def outline(self) -> Outline:
         self._docstring(self.tree, -1, "")
         self._block(self.tree.body, Place())
-        bound = self.containers.union(
+        replaced = {chain.removeprefix("self.") for d in self.drafts for chain in d.facts.rebinds}
+        shared = {each for each in self.containers if each[:-2].rpartition(".")[2] not in replaced}
+        bound = shared.union(
             qualify(draft.owner, name)
             for draft in self.drafts
             if draft.scope is None
@@ -147,7 +149,12 @@ class _Builder:
     def _imports(self, node: ast.Import | ast.ImportFrom, place: Place) -> None:
         for alias, (name, chain, loads) in zip(node.names, imported_names(node), strict=True):
             draft = self._placed(model.IMPORT, node, place)
-            draft.facts.shape += (name, chain, *loads)
+            draft.facts.shape += (
+                name,
+                chain,
+                *loads,
+                "lazy" if getattr(node, "is_lazy", 0) else "",
+            )
             draft.facts.stores.append(name)
             draft.facts.types.add(chain)
             draft.origins, draft.loads = [chain], loads
@@ -317,6 +324,7 @@ class _Builder:
         self.file.forwarded = positional[1].arg if forwards else None
         self._steps(node.body, scope, index, 0, checks=False)
         self.file.forwarded = None
+        note_fillers(scope, self.drafts)
         is_generator = any(step.facts.flags & model.GENERATOR for step in scope.steps)
         header.facts.shape.append(f"yields {is_generator}")
         header.facts.flags |= model.GENERATOR if is_generator else 0
@@ -371,6 +379,8 @@ class _Builder:
             _note_effect(node, draft)
             if isinstance(node, ast.Assign):
                 draft.checks |= self._alias(node.targets, node.value, scope)
+            if isinstance(node, ast.Return) and node.value:
+                scope.header.facts.flags |= model.RETURNS
             is_stored = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
             if isinstance(node, ast.Return | ast.Assign) and node.value:
                 is_shared = is_stored or isinstance(node, ast.Return)
@@ -384,6 +394,7 @@ class _Builder:
         stores = list(draft.facts.stores)
         for member in node.body:
             if isinstance(member, Function):
+                draft.facts.shape.append(member.name)
                 place = len(self.drafts)
                 method = self._draft(model.STEP, member, index, 0)
                 method.scope = scope
@@ -394,14 +405,14 @@ class _Builder:
 
     @staticmethod
     def _alias(targets: Sequence[ast.expr], value: ast.expr, scope: Scope) -> bool:
-        source = storage(value)
+        source = storage(value, through_calls=True)
         if isinstance(value, ast.Call) and len(value.args) == 4 and scope.name == "__new__":
             # A metaclass's new class shares what its bases hold.
             source = scope.receiver
         names = [each.id for each in targets if isinstance(each, ast.Name)] if source else []
         for name in names:
             scope.aliases.setdefault(name, set()).add(source)
-        return bool(names)
+        return bool(names) and not source.endswith(model.RESULT)
 
 
 def _note_effect(node: ast.stmt, draft: Draft) -> None:

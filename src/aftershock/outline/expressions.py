@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from aftershock.outline import vocabulary
-from aftershock.outline.model import AUTOUSE, CODE_TEXT, GENERATOR, RISKY
+from aftershock.outline.model import AUTOUSE, CODE_TEXT, GENERATOR, RESULT, RISKY
 from aftershock.outline.texts import mentions
 
 _LITERAL_TYPE = re.compile(r"Literal\[[^\]]*\]")
@@ -143,7 +143,7 @@ class Facts:
             self.attrs.update(names[1:])
         rooted = type(node) is ast.Name
         names.append(node.id if type(node) is ast.Name else "")
-        if "__dict__" in names and _may_be_class(names[names.index("__dict__") + 1]):
+        if "__dict__" in names and _reads_members(names):
             self.attrs.add(vocabulary.computed("getattr"))
         chain = ".".join(reversed(names))
         self.shape.append(chain)
@@ -274,8 +274,11 @@ def _looks_up_module(node: ast.expr) -> bool:
     return literal_text(node.slice) is None and dotted(node.slice) != "__name__"
 
 
-def _may_be_class(name: str) -> bool:
-    return name in vocabulary.NAMESPACE_HOLDERS or name[:1].isupper()
+def _reads_members(reversed_chain: list[str]) -> bool:
+    """Whether a chain reads a `__dict__` that may be a class's."""
+    place = reversed_chain.index("__dict__")
+    is_changed = place > 0 and vocabulary.is_mutator(reversed_chain[place - 1])
+    return not is_changed and reversed_chain[place + 1] not in ("self", "other")
 
 
 def literal_text(node: ast.AST | None) -> str | None:
@@ -329,7 +332,7 @@ def storage(node: ast.expr, *, through_calls: bool = False) -> str:
             # Most calls make a new object, but a getter returns a shared one.
             last = name.rpartition(".")[2].lstrip("_")
             is_getter = last.startswith("get") or not (node.args or node.keywords)
-            return name if is_getter and not last[:1].isupper() else ""
+            return f"{name}.{RESULT}" if is_getter and not last[:1].isupper() else ""
         else:
             return ""
     return ".".join((node.id, *reversed(names)))

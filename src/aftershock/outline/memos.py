@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from aftershock.outline.model import CACHED, CLOSURE, DECORATED, GUARDED, Memo
-from aftershock.outline.scopes import Scope
-from aftershock.outline.vocabulary import is_test_name
+from aftershock.outline.model import BARE, CACHED, CLOSURE, DECORATED, GUARDED, RETURNS, Memo
+from aftershock.outline.scopes import Draft, Scope
+from aftershock.outline.vocabulary import HARMLESS_CALLS, is_test_name
 
 # Once these have stored a value, Python finds it without calling them again.
 FALLBACK_METHODS = ("__getattr__", "__missing__", "__get__")
@@ -22,7 +22,7 @@ def find_memos(scopes: Sequence[Scope]) -> tuple[list[Memo], dict[int, int]]:
     flags: dict[int, int] = defaultdict(int)
     for scope in scopes:
         outermost, header = scope.outermost, scope.header
-        if is_test_name(outermost.name):
+        if is_test_name(outermost.name) and not outermost.header.facts.flags & RETURNS:
             continue
         checked = _checked(scope)
         writes_globals = [chain for step in scope.steps for chain in step.writes]
@@ -37,12 +37,34 @@ def find_memos(scopes: Sequence[Scope]) -> tuple[list[Memo], dict[int, int]]:
         wrapped = header.facts.flags & (CACHED | DECORATED if scope is outermost else CACHED)
         if writes_globals or wrapped or is_fallback:
             memos.append(Memo(header.start, ""))
-        if checked and scope.name != "__init__":
+        # A constructor checks what it has just set, unless it begins by asking if it has run.
+        if checked and (scope.name != "__init__" or scope.steps[0].checks):
             changed = written[id(scope)].union(
                 *(written[id(callee)] for callee in _own_callees(scope, methods))
             )
             memos += _held_memos(scope, checked, changed)
     return memos, flags
+
+
+def note_fillers(scope: Scope, drafts: Sequence[Draft]) -> None:
+    """`if not table.loaded: table.load()` writes what it checks, whatever the method is called."""
+    bare_calls = [step for step in scope.steps if step.facts.flags & BARE]
+    checked = _checked(scope) if bare_calls else set()
+    for step in bare_calls:
+        for chain in step.effects:
+            receiver, _, method = chain.rpartition(".")
+            if not receiver or method in HARMLESS_CALLS:
+                continue
+            if receiver == scope.receiver:
+                condition = drafts[step.parent].facts if drafts[step.parent].checks else None
+                tested = _state((*condition.values, *condition.types)) if condition else ()
+                scope.fills.update(each for each in tested if each.startswith(f"{receiver}."))
+            elif receiver in checked or any(
+                each.startswith(f"{receiver}.") for each in checked - _state([chain])
+            ):
+                step.facts.writes.add(receiver)
+            elif receiver.partition(".")[0] in set(scope.parameters) - {scope.receiver}:
+                step.mutates.append(receiver.partition(".")[0])
 
 
 def _state(chains: Iterable[str]) -> set[str]:
@@ -52,7 +74,7 @@ def _state(chains: Iterable[str]) -> set[str]:
 def _written(scope: Scope) -> set[str]:
     chains = (each for s in scope.steps for raw in s.facts.writes for each in scope.dealias(raw))
     rebound = (name for s in scope.steps for name in s.facts.stores if name in scope.nonlocals)
-    return _state(chains).union(rebound)
+    return _state(chains).union(rebound, scope.fills)
 
 
 def _checked(scope: Scope) -> set[str]:
@@ -65,7 +87,9 @@ def _checked(scope: Scope) -> set[str]:
             # `self.x = self.x or compute()`
             found.update(chain for chain in facts.writes if facts.shape.count(chain) > 1)
             found.update(chain for chain in facts.calls if chain.endswith(".setdefault"))
-    return _state(found)
+    # `found = self.store.fetch(key)`, and then `if found is None`.
+    asked = [step.facts.calls for step in scope.steps if not found.isdisjoint(step.facts.stores)]
+    return _state(found.union(*asked))
 
 
 def _own_callees(scope: Scope, methods: dict[tuple[str, str], list[Scope]]) -> list[Scope]:

@@ -40,8 +40,11 @@ PROPERTY = 1 << 11
 ENTANGLED = 1 << 12  # a `try`, loop or `with`: each statement in it can steer the others
 GUARDED = 1 << 13  # a function that checks the state that it writes, as caches do
 CONTAINER = 1 << 14  # binds a dict, list or set that is written out
+RETURNS = 1 << 15  # a function that returns a value
 
 STAR = "*"
+# In a chain, the result of calling what precedes it.
+RESULT = "()"
 # A memo's holder when its work is kept in a cell of a closure, which cannot be told from another.
 CLOSURE = "<closure>"
 
@@ -133,6 +136,15 @@ class Outline:
             if unit.kind != STEP:
                 for name in unit.binds:
                     found.setdefault(qualify(unit.owner, name), []).append(index)
+        return found
+
+    @cached_property
+    def fields(self) -> dict[str, list[str]]:
+        """By name, the classes that have such a field."""
+        found = defaultdict(list)
+        for unit in self.units:
+            for name in unit.binds if unit.owner and unit.kind == PLAIN else ():
+                found[name].append(unit.owner)
         return found
 
     @cached_property

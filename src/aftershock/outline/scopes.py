@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 
 from aftershock.outline.expressions import Facts
-from aftershock.outline.model import BARE, STAR, Unit, extend_chain
+from aftershock.outline.model import BARE, RESULT, STAR, Unit, extend_chain
 from aftershock.outline.vocabulary import LOOSE_MODULE
 
 
@@ -26,6 +26,8 @@ class Scope:
         self.imports: dict[str, list[str]] = {}
         self.aliases: dict[str, set[str]] = {}
         self.steps: list[Draft] = []
+        # Attributes that it checks before calling a method, which may then fill them.
+        self.fills: set[str] = set()
 
     def release(self) -> None:
         """Break the cycles, so that drafts go without waiting for the garbage collector."""
@@ -84,7 +86,9 @@ class Draft:
                 # In a class body, a plain name may be another member.
                 facts.attrs.update(chain.partition(".")[0] for chain in (*calls, *values, *types))
         else:
-            called = {each for chain in facts.calls for each in scope.dealias(chain)}
+            called = {
+                each for chain in facts.calls for each in scope.dealias(chain) if RESULT not in each
+            }
             calls, values = self._globals(scope, called), self._globals(scope, facts.values)
             types, effects = self._globals(scope, facts.types), self._globals(scope, self.effects)
             binds = []
@@ -147,7 +151,7 @@ class Draft:
 
     def _place_writes(self, scope: Scope, bound: Container[str], modules: Container[str]) -> None:
         facts = self.facts
-        writes, mutates = set[str](), set[str]()
+        writes, mutates = set[str](), set(self.mutates)
         if scope.globals or scope.nonlocals:
             writes.update(name for name in facts.stores if name in scope.globals)
             facts.shape += sorted(writes)

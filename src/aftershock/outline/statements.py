@@ -31,6 +31,10 @@ def sources_of(value: ast.expr) -> list[str]:
     if chain := storage(value):
         return [chain]
     chain = head(value)
+    receiver, _, method = chain.partition(".")
+    # `child = parent.add_child()` may stay a part of its parent.
+    if method.islower() and "." not in method and method != "copy" and receiver.islower():
+        return [receiver, chain] if method.startswith("get") else [receiver]
     return [chain] if chain.rpartition(".")[2].startswith("get") else []
 
 

@@ -23,7 +23,13 @@ MUTATORS = words(
     """
     add append appendleft clear connect discard disconnect extend insert pop popitem popleft push
     put register remove reset reverse set setdefault sort subscribe unregister update configure
-    __setitem__ __delitem__ __setattr__ cache_clear setLevel addHandler removeHandler addFilter
+    __setitem__ __delitem__ __setattr__ get_or_set cache_clear setLevel addHandler removeHandler addFilter
+    """
+)
+HARMLESS_CALLS = words(
+    """
+    debug info warning warn error exception critical log print update_wrapper write flush close
+    exit TypeVar isinstance len
     """
 )
 MUTATOR_PREFIXES = ("set_", "add_", "register_", "remove_", "update_")
@@ -44,8 +50,6 @@ NAMING_FUNCTIONS = words(
 )
 # Functions that hand over a whole namespace.
 NAMESPACE_FUNCTIONS = words("globals vars dir getmembers getmembers_static")
-# Variables whose `__dict__` is that of a class or module. "" stands for a computed object.
-NAMESPACE_HOLDERS = words("cls klass base __class__ mod module") | {""}
 # Even with a literal, these use the names around them.
 ALWAYS_COMPUTED = words("eval exec")
 LOOKUP_FUNCTIONS = (

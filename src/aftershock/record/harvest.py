@@ -86,6 +86,7 @@ class Harvest:
             broken_files,
             sorted({*recorder.layouts, *self._preloaded, *_modules_in(traces)}),
             sorted(self._preloaded),
+            sorted(path for _, _, kind, path in loaded if kind == PROJECT),
             {name: path for path, name in self._preloaded.items()} | recorder.module_names,
             sorted(recorder.attempted | {name.partition(".")[0] for name in list(sys.modules)}),
             sorted(self._early),

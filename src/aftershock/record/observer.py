@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from _thread import get_ident as get_thread
 
 from aftershock import facts
 from aftershock.record.places import PROJECT, STANDARD, THIRD_PARTY, TOOL
 from aftershock.record.traces import nested_code
+from aftershock.record.unpatched import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

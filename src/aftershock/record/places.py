@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sys
+
+from aftershock.record.unpatched import os
 
 PROJECT = "project"
 STANDARD = "standard"

@@ -78,7 +78,7 @@ class Calls:
                         yield from self._functions(base.path, [f"{base.name}.__call__"])
             else:
                 # An instance, an alias, or the result of a factory.
-                for chain in (*unit.calls, *unit.origins):
+                for chain in unit.calls or unit.origins:
                     for maker in self.project.follow(path, chain):
                         if maker.kind == GLOBAL:
                             names = rest[:1] or maker.rest[:1] or ("__call__",)

@@ -59,6 +59,18 @@ class Classes:
             for each in self._project.ancestry(path, name)
         )
 
+    def has_library_base(self, path: str, name: str) -> bool:
+        """Such a base, like `cmd.Cmd`, may read its subclass's docstrings and annotations."""
+        heedless = features.PLAIN_MAKERS | features.RECORD_MAKERS
+        return any(
+            each.kind == FOREIGN
+            and each.name not in heedless
+            and not each.name.startswith(
+                ("builtins.", "unittest.", "collections.", "typing.", "io.")
+            )
+            for each in self._project.ancestry(path, name)
+        )
+
     def holds_tests(self, path: str, name: str, suite: Suite) -> bool:
         """Whether members named `test...` are tests, unlike Flask's `test_client`."""
         return suite.is_test_file(path) or any(
@@ -82,6 +94,8 @@ class Classes:
             return True
         if not unit.effects:
             return False
+        if part == nodes.HINTS and project.sibling_decorators(path, unit):
+            return True
         beneath = self._calls.steps(self._calls.reach(path, index))
         calls = [(file, chain) for file, step in beneath for chain in step.calls]
         for file, chain in (*((path, chain) for chain in unit.effects), *calls):

@@ -1,6 +1,6 @@
 """Where the effects of a change to Python source start."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from posixpath import basename, dirname
 
 from aftershock.outline import model
@@ -14,7 +14,7 @@ from aftershock.select.features import SETUP_NAMES
 from aftershock.select.graph import Seed
 from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import OUTSIDE, Node, Term, Terms
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms
 from aftershock.select.project import Project
 from aftershock.select.suite import is_conftest
 
@@ -64,6 +64,8 @@ class CodeChanges:
                 change = _changed(path, outline.units[function])
                 # A changed statement may feed, or redirect, a write further down.
                 yield from _seeds(change, effects.kept_by(path, function))
+                if _may_leave_patch(outline, steps, is_new=not edit.reached):
+                    yield Seed(change, EVERYTHING)
                 for index in steps:
                     yield from _seeds(change, effects.leaked_by(path, index))
                     yield from _seeds(change, self._changed_fixtures(path, index, effects.project))
@@ -144,6 +146,16 @@ class CodeChanges:
         unsettled = {name for name, units in old.bindings.items() if len(units) > 1}
         unsettled.update(node.name for node in effects if node.kind == nodes.NAME)
         has_stars = model.STAR in old.bindings
+        pairs = difference.pairs
+        for index in old.import_time:
+            # Of two statements that swap places, the diff calls only one moved.
+            has_effects = index in pairs and self._old_effects.at_import(path, index)
+            if has_effects and any(
+                (index < m) != (pairs[index] < pairs[m])
+                for m in difference.moved
+                if old.units[m].kind != model.DEF
+            ):
+                yield index
         for index in difference.moved:
             unit = old.units[index]
             names = {model.qualify(unit.owner, name) for name in unit.binds}
@@ -247,6 +259,18 @@ def _changed(path: str, unit: Unit) -> str:
     if unit.fixture:
         return f"fixture '{unit.fixture}' in {path} changed"
     return f"{unit_node(path, 0, unit).name} in {path} changed"
+
+
+def _may_leave_patch(outline: model.Outline, steps: Sequence[int], *, is_new: bool) -> bool:
+    """A mock that is started by hand stays until it is stopped, and can replace anything."""
+    if "patch" not in outline.chains_by_word:
+        return False
+    used = {name for i in steps for name in (*outline.units[i].methods, *outline.units[i].attrs)}
+    is_stopped = not used.isdisjoint(("stop", "stopall"))
+    if not is_new:
+        return is_stopped != ("start" in used)
+    calls = (chain for index in steps for chain in outline.units[index].calls)
+    return "start" in used and not is_stopped and any("patch" in chain for chain in calls)
 
 
 def _is_run_by_pytest(function: Unit) -> bool:

@@ -39,7 +39,9 @@ class ColdDependents(Dependents):
         outline = self.project.outline(node.path)
         for index in outline.bindings.get(node.name, ()):
             unit = outline.units[index]
-            if unit.kind == model.DEF and not is_test_name(unit.binds[0]):
+            if unit.kind == model.DEF and (
+                unit.flags & model.RETURNS or not is_test_name(unit.binds[0])
+            ):
                 yield from self.effects.kept_by(node.path, index)
 
     def of_fixture(self, path: str, name: str) -> Terms:

@@ -13,7 +13,7 @@ from aftershock.select import features, mentions, nodes
 from aftershock.select.classes import Classes
 from aftershock.select.data_files import DataFiles
 from aftershock.select.effects import Effects, Knowledge
-from aftershock.select.features import FEATURES
+from aftershock.select.features import FEATURES, is_dunder
 from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
 from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms, narrowed
@@ -212,6 +212,9 @@ class Dependents:
         definitions = self.project.outline(node.path).definitions(node.name)
         yield from self.roles.of_member(live, name, definitions)
         yield [Node(nodes.ATTRIBUTE, name=name), live]
+        if name.startswith("__") and not is_dunder(name):
+            mangled = f"_{owner.rpartition('.')[2].lstrip('_')}{name}"
+            yield [Node(nodes.ATTRIBUTE, name=mangled), live]
         if definitions and all(unit.fixture for unit in definitions):
             return
         if is_test_name(name) and self.classes.holds_tests(node.path, owner, self.suite):
@@ -276,7 +279,7 @@ class Dependents:
         if owner and node.kind == nodes.HINTS and last in ("__init__", "__new__", "__call__"):
             yield [readers, Node(nodes.LIVE, path, owner)]
             yield [Node(nodes.HANDED, path, owner), OUTSIDE]
-        if owner and self.classes.is_framework_class(path, owner):
+        if owner and self.classes.has_library_base(path, owner):
             yield Node(nodes.LIVE, path, owner)
 
     def _of_handed(self, node: Node) -> Terms:
@@ -304,7 +307,11 @@ class Dependents:
         )
         for file, name, units in self._module_uses(path):
             if name in ("", "__dict__"):
-                yield from self.of_units(file, units)
+                # What goes into doctests' namespace is found by the words in their examples.
+                all_units = project.outline(file).units
+                yield from self.of_units(
+                    file, [i for i in units if "doctest_namespace" not in all_units[i].mutates]
+                )
         yield from self.of_found(mentions.of_module_name(self.project, path, plugins=False))
         yield from self.of_units(path, mentions.of_own_name(project, path))
         yield from self._named_in_data(path)

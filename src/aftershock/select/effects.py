@@ -7,11 +7,12 @@ from typing import Protocol
 
 from aftershock.outline import model
 from aftershock.outline.model import Unit, split_chain
-from aftershock.outline.vocabulary import CACHE_NAME, is_mutator, is_test_name
+from aftershock.outline.vocabulary import CACHE_NAME, HARMLESS_CALLS, is_mutator, is_test_name
 from aftershock.select import features, nodes
 from aftershock.select.calls import Calls, Place
 from aftershock.select.nodes import OUTSIDE, Node
 from aftershock.select.project import FOREIGN, GLOBAL, Meaning, Project
+from aftershock.select.suite import Suite
 from aftershock.select.writes import Writes, is_mutable, standard_state
 
 OWN_STATE = (nodes.NAME, nodes.MEMBER)
@@ -19,6 +20,8 @@ OWN_STATE = (nodes.NAME, nodes.MEMBER)
 
 class Knowledge(Protocol):
     """What is known to have happened at import."""
+
+    suite: Suite
 
     def is_loaded(self, path: str) -> bool: ...
 
@@ -54,10 +57,13 @@ class Effects:
             for chain in statement.effects:
                 found += self._called_for_effect(file, chain, statement, is_root=is_root)
             if statement.calls and changes_arguments:
-                found += self._objects_among(file, statement.values, classes=False)
+                found += self._objects_among(file, statement.values, classes=is_root)
         if unit.effects:
             found += self._objects_among(path, unit.values, classes=unit.kind == model.PLAIN)
         found += self._instances_used(path, unit)
+        found += (
+            Node(nodes.MEMBER, path, name) for name in self.project.sibling_decorators(path, unit)
+        )
         if unit.kind == model.CLASS:
             found += self._registering_bases(path, unit)
         if unit.flags & model.BARE and not found:
@@ -83,6 +89,15 @@ class Effects:
             for meaning in self.project.follow(path, chain):
                 if meaning.kind == FOREIGN and meaning.name in features.PROCESS_CHANGERS:
                     yield from standard_state(meaning.name)
+        for chain in unit.effects if unit.flags & model.BARE else ():
+            for meaning in self.project.follow(path, chain):
+                is_method = (
+                    meaning.kind == GLOBAL
+                    and meaning.rest
+                    and meaning.rest[-1] not in HARMLESS_CALLS
+                )
+                if is_method and self._is_changed_by_use(meaning):
+                    yield Node(nodes.NAME, meaning.path, meaning.name)
         for chain in unit.origins:
             # Handing out a shared container, in place of a copy, lets others change it.
             for meaning in self.project.follow(path, chain):
@@ -93,10 +108,14 @@ class Effects:
 
     def kept_by(self, path: str, index: int) -> Iterator[Node]:
         """The project's globals that a function writes."""
-        is_fallback = "__getattr__" in self.project.outline(path).units[index].binds
+        header = self.project.outline(path).units[index]
+        is_fallback = "__getattr__" in header.binds
+        is_getter = header.flags & model.GUARDED and header.flags & model.RETURNS
         for _, step in self.calls.steps([(path, index)]):
             for node in self._writes.of(path, step):
-                is_own = node.kind in OWN_STATE and not self._is_context_variable(node)
+                is_own = node.kind in OWN_STATE and (
+                    is_getter or not self._is_context_variable(node)
+                )
                 if is_own or (node.kind == nodes.LOADS and not is_fallback):
                     yield node
 
@@ -104,7 +123,7 @@ class Effects:
         self, path: str, chain: str, unit: Unit, *, is_root: bool
     ) -> Iterator[Node]:
         last = split_chain(chain)[1][-1:]
-        if features.HARMLESS_CALLS.intersection(last):
+        if HARMLESS_CALLS.intersection(last):
             return
         for meaning in self.project.follow(path, chain):
             if meaning.kind == FOREIGN:
@@ -174,6 +193,8 @@ class Effects:
         return any(unit.flags & model.CONTAINER for unit in definitions)
 
     def _is_test(self, path: str, unit: Unit) -> bool:
+        if not self._knowledge.suite.is_test_file(path):
+            return False
         if unit.kind == model.CLASS:
             prefix = unit.qualname + ".test"
             members = self.project.outline(path).bindings

@@ -164,12 +164,6 @@ PROCESS_CHANGERS = words(
 )
 # Standard modules whose state matters only to code that uses them.
 OWN_STATE_MODULES = words("asyncio csv decimal logging mimetypes multiprocessing random sqlite3")
-HARMLESS_CALLS = words(
-    """
-    debug info warning warn error exception critical log print update_wrapper write flush close
-    exit TypeVar isinstance len
-    """
-)
 
 # Hooks that pytest calls only for tests below the conftest that defines them.
 SCOPED_HOOKS = (

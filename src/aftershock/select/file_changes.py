@@ -62,6 +62,8 @@ class FileChanges:
             yield from hints
             suffix = splitext(path)[1]
             yield [_text(suffix or path, exact), LISTS] if is_inert else LISTS
+            if is_inert and suffix and "/" in path:
+                yield [_text(basename(dirname(path))), _text(suffix)]
             yield from [OUTSIDE] if self._is_in_package(path) and not is_inert else ()
         elif came_or_went:
             # Checks for a file raise no audit event.
@@ -79,11 +81,17 @@ class FileChanges:
     def of_source_text(self, path: str, listings: list[str]) -> Terms:
         """Those who read a Python file as text, comments and all."""
         yield from self._recorded(path, listings)
+        name, folder = basename(path), _text(basename(dirname(path)))
+        is_sample = self._is_sample(path)
+        if listings and name != "__init__.py":
+            hints = self._loose_names(path, is_inert=False) if is_sample else []
+            yield from ([hint, CHECKS] for hint in (_text(name), *hints[:-1]))
         if self._baseline is not None:
             return
+        yield from [[folder, LISTS]] if listings and "/" in path else ()
+        yield from [_text(name), *self._folders(path)] if is_sample else ()
         yield _text("*.py")
         yield [Node(nodes.USES, name=features.READS_SOURCE), Node(nodes.LOADS, path)]
-        name = basename(path)
         for file, indexes in mentions.of_text(self._project, name, splitext(name)[0]):
             outline = self._project.outline(file)
             if indexes and name != "__init__.py":
@@ -96,6 +104,12 @@ class FileChanges:
                     or outline.enclosing(index) in reading
                 ]
                 yield from self._dependents.of_units(file, named)
+
+    def _is_sample(self, path: str) -> bool:
+        """Whether a Python file is there to be read or run, as nothing imports it."""
+        project = self._project
+        is_module = self._is_test_or_conftest(path) or project.modules.is_package(dirname(path))
+        return not is_module and not project.importers(path)
 
     def _recorded(self, path: str, listings: list[str]) -> Terms:
         known = self._baseline.facts if self._baseline else {}

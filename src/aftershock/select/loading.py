@@ -16,7 +16,7 @@ class StaticKnowledge:
 
     def __init__(self, project: Project, suite: Suite, known: Collection[str] = ()) -> None:
         self._project = project
-        self._suite = suite
+        self.suite = suite
         self._loaded = set(known)
         self._unloaded: set[str] = set()
         self._is_entry = cache(self._find_entry)
@@ -41,7 +41,7 @@ class StaticKnowledge:
 
     def _find_entry(self, path: str) -> bool:
         """Whether pytest, or a string or a framework, may load it without any import statement."""
-        suite, modules = self._suite, self._project.modules
+        suite, modules = self.suite, self._project.modules
         if suite.is_collectable(path) or is_conftest(path) or path in suite.plugins:
             return True
         stem = stem_of(path)

@@ -240,6 +240,11 @@ class Project:
                     found += [base for base in bases if base not in found]
         return found
 
+    def sibling_decorators(self, path: str, unit: Unit) -> list[str]:
+        """The members of its own class that decorate a method, as `@show.register` does."""
+        names = (f"{unit.owner}.{chain.partition('.')[0]}" for chain in unit.effects)
+        return [name for name in names if name in self.outline(path).bindings]
+
     # Imports.
 
     def _imports(self, path: str) -> dict[str, list[int]]:

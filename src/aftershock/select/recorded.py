@@ -276,6 +276,11 @@ class RecordedDependents(Dependents):
     def _of_attribute(self, node: Node) -> Terms:
         yield from super()._of_attribute(node)
         yield from self._facts(word_fact(node.name))
+        for path in self.project.mentioning(node.name):
+            # A model may fill its field from the attribute of that name on any object.
+            for owner in self.project.outline(path).fields.get(node.name, ()):
+                if self.classes.is_framework_class(path, owner):
+                    yield Node(nodes.LIVE, path, owner)
         for path in self.data.naming_attribute(node.name):
             yield from self.readers_of(path)
 

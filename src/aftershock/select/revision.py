@@ -128,8 +128,9 @@ class Revision:
         for path in loaded:
             if model.OUTLINE + path not in self._parts:
                 self._parts |= outlining.parts(path)
+        imported = {path for each in recordings for path in each.imported}
         for module, tests in self._late.items():
-            for test, reason in tests.items() if module not in loaded else ():
+            for test, reason in tests.items() if module not in imported else ():
                 self._make_due(test, Due(reason.partition(ARROW)[0]))
         for recording in recordings:
             self._add_traces(recording)

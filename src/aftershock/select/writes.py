@@ -70,7 +70,10 @@ class Writes:
         pending, seen = [(path, chain)], {(path, chain)}
         while pending:
             path, chain = pending.pop()
+            chain, is_result, _ = chain.partition(f".{model.RESULT}")
             meanings = self.project.follow(path, chain)
+            if is_result and not any(map(self._returns_shared, meanings)):
+                continue
             # In `pool.connect()`, a module's function only sounds like a container's method.
             if meanings and all(map(_is_module, meanings)) and "." not in chain.rpartition(":")[2]:
                 continue
@@ -86,6 +89,20 @@ class Writes:
                     seen |= aliases
                     pending += sorted(aliases)
         return list(dict.fromkeys(found))
+
+    def _returns_shared(self, meaning: Meaning) -> bool:
+        if meaning.kind == FOREIGN:
+            return meaning.name.rpartition(".")[2].startswith(("get", "current", "globals"))
+        outline = self.project.outline(meaning.path)
+        return meaning.kind == GLOBAL and any(
+            unit.flags & model.CACHED
+            or (unit.kind == model.STEP and (unit.origins or unit.writes))
+            or unit.kind == model.PLAIN
+            for index in outline.bindings.get(
+                meaning.qualname, outline.bindings.get(meaning.name, ())
+            )
+            for unit in map(outline.units.__getitem__, outline.within(index))
+        )
 
     def _aliases(self, meaning: Meaning) -> Iterator[str]:
         outline = self.project.outline(meaning.path)

@@ -1,0 +1,34 @@
+"""Everything that a user can type or be told has a line in the manual."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from aftershock import settings
+from aftershock.rules import Rule
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_rules_page_lists_exactly_the_rules():
+    listed = re.findall(r"^\| `([a-z-]+)` \|", page("rules.md"), re.MULTILINE)
+    assert sorted(listed) == sorted(Rule)
+
+
+def test_each_flag_and_setting_is_documented():
+    source = (ROOT / "src/aftershock/plugin/__init__.py").read_text(encoding="utf-8")
+    names = {*re.findall(r'"(--impact[a-z-]*|impact_[a-z_]+)', source), *settings.KEYS}
+    assert "--impact-explain-json" in names
+    assert [name for name in names if not re.search(rf"{name}[`=\n]", page("usage.md"))] == []
+
+
+@pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
+def test_links_lead_somewhere(file):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", file.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (file.parent / target).exists()] == []
