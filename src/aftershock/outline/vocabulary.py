@@ -23,7 +23,8 @@ MUTATORS = words(
     """
     add append appendleft clear connect discard disconnect extend insert pop popitem popleft push
     put register remove reset reverse set setdefault sort subscribe unregister update configure
-    __setitem__ __delitem__ __setattr__ get_or_set cache_clear setLevel addHandler removeHandler addFilter
+    __setitem__ __delitem__ __setattr__ get_or_set cache_clear
+    setLevel addHandler removeHandler addFilter
     """
 )
 HARMLESS_CALLS = words(

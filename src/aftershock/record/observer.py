@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib", "zipimport", "importlib.metadata")
 IMPORT_ENTRY = ("importlib._bootstrap:_find_and_load", "_frozen_importlib:_find_and_load")
 SOURCE_READERS = ("linecache", "tokenize", "runpy")
+# It reads every module for constants to try, among values that are random anyway.
+SOURCE_SCANNER = "hypothesis"
 MACHINE_PROBES = ("platform", "ctypes.util", "uuid", "multiprocessing.resource_tracker")
 PROCESS_STARTERS = ("subprocess", "multiprocessing")
 # Standard modules that keep what they read.
@@ -261,12 +263,14 @@ class Observer:
                 continue
             caller = self._caller(frame)
             is_source = path.endswith(".py") and caller.through(*IMPORT_SYSTEM, *SOURCE_READERS)
-            if not (is_source or self._is_tooling(caller) or self._reads_to_import(caller, path)):
+            if not (is_source or self._is_tooling(caller) or self._only_scans(caller, path)):
                 self._recorder.note(facts.OPENED + path, caller.keepers())
 
-    @staticmethod
-    def _reads_to_import(caller: Caller, path: str) -> bool:
-        return caller.kind == TOOL and path.endswith(".py")
+    def _only_scans(self, caller: Caller, path: str) -> bool:
+        """Whether source is read by the test tools, which no outcome should rest on."""
+        is_plugin = not caller.in_project and self._recorder.current().kind == facts.SESSION
+        is_tool = caller.kind == TOOL or is_plugin or SOURCE_SCANNER in caller.packages
+        return is_tool and path.endswith(".py")
 
     def _connected(self, frame: FrameType | None, file: object) -> None:
         if isinstance(file, str) and file.startswith("file:"):
@@ -284,7 +288,7 @@ class Observer:
         for path in self._paths(frame.f_locals["filename"]):
             caller = self._caller(frame.f_back)
             direct = all(each.startswith("linecache:") for each in caller.standard)
-            asked = caller.through("inspect:getsourcelines") and caller.kind != TOOL
+            asked = caller.through("inspect:getsourcelines") and not self._only_scans(caller, path)
             if asked or (direct and caller.kind == PROJECT):
                 self._recorder.note(facts.OPENED + path)
 

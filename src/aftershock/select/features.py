@@ -136,7 +136,8 @@ AS_VALUE = ":value"
 TEST_TOOLS = words("pytest _pytest py pluggy hypothesis mock typing_extensions mypy_extensions")
 # Packages whose decorators and base classes register nothing.
 SELF_CONTAINED = TEST_TOOLS | words(
-    "attr attrs beartype cachetools click deprecated freezegun msgspec numba numpy pydantic tenacity"
+    "attr attrs beartype cachetools click deprecated freezegun msgspec numba "
+    "numpy pydantic tenacity"
 )
 # Bases and decorators that pay no heed to a class's members, beyond the special ones.
 PLAIN_MAKERS = words(
