@@ -20,10 +20,10 @@ from aftershock.audit.processes import run_to_end
 from aftershock.audit.reasons import Explanation
 from aftershock.audit.runs import Run
 from aftershock.audit.scratch import Scratch, State
+from aftershock.repo import git
 
 # Every test has to get its turn, and long tracebacks only cost time.
 OPTIONS = ("--continue-on-collection-errors", "--maxfail=0", "--tb=native", "--color=no", "-q")
-GIT_HOOK_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
 TIMEOUT_FACTOR = 5
 TIMEOUT_MARGIN_SECONDS = 30
 TRY_PYTEST = "Check that `python -m pytest` works here, and pass its arguments after `--`."
@@ -138,7 +138,7 @@ class Bench:
         return re.sub(pattern, lambda _: str(self.scratch.root), text)
 
     def _environment(self, folder: Path, import_roots: list[Path]) -> dict[str, str]:
-        env = {name: value for name, value in os.environ.items() if name not in GIT_HOOK_VARIABLES}
+        env = git.plain_environment()
         inherited = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
         foreign = [os.path.abspath(p) for p in inherited if not self._checkout.own_path(p)]
         # PYTHONPATH comes before site-packages, .pth files and most editable finders.

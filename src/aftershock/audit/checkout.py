@@ -7,21 +7,10 @@ from typing import NamedTuple
 
 from aftershock.audit.errors import AuditError
 from aftershock.repo import git
+from aftershock.repo.tree import LITTER
 
 # What tools keep for themselves. A baseline or a list of failures would also sway the selection.
-TOOL_FOLDERS = frozenset(
-    {
-        "__pycache__",
-        ".aftershock",
-        ".hypothesis",
-        ".mypy_cache",
-        ".nox",
-        ".pytest_cache",
-        ".ruff_cache",
-        ".tox",
-        "node_modules",
-    }
-)
+TOOL_FOLDERS = LITTER - {"site-packages"}
 ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 

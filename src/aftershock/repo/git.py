@@ -7,15 +7,18 @@ from pathlib import Path
 from aftershock.rules import Doubt, Rule
 
 
-def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
-    # Inside a git hook these are set, and would point a submodule's commands at its parent.
+def plain_environment() -> dict[str, str]:
+    # Inside a git hook these are set, and would point another repository's commands at this one.
     hook_variables = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
-    env = {name: value for name, value in os.environ.items() if name not in hook_variables}
+    return {name: value for name, value in os.environ.items() if name not in hook_variables}
+
+
+def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(
             ["git", "--no-optional-locks", *words],
             cwd=folder,
-            env=env,
+            env=plain_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
