@@ -44,8 +44,8 @@ def mentions(text: str) -> tuple[frozenset[int], bool]:
     """Return the hashes of what a string mentions, and whether it looks like code."""
     if text.isidentifier():
         # "author__name" is how ORMs spell a path of attributes.
-        parts = map(attribute, text.split("__")) if "__" in text.strip("_") else ()
-        return frozenset(map(text_hash, (text, exact(text), *parts))), False
+        steps = map(attribute, text.split("__")) if "__" in text.strip("_") else ()
+        return frozenset(map(text_hash, (text, exact(text), *steps))), False
     words: set[str] = set()
     is_code = CODE.search(text) is not None
     if is_code or "{{" in text or "{%" in text:
@@ -55,7 +55,8 @@ def mentions(text: str) -> tuple[frozenset[int], bool]:
         words.update(WORD.findall(text))
     if len(text) < 256 and "\n" not in text:
         words.add(exact(text))
-        words.update(re.split(r"[/\\]", text))
+        words.update(parts := re.split(r"[/\\]", text))
+        words.update([exact(parts[-1])] if text.endswith(".py") else ())
         # "package.module:name" and "-m package" name a module, as "a, b" names two fixtures.
         words.update(exact(part) for part in re.split(r"[:\s,]+|^-", text))
     for token in JOINED.findall(text):

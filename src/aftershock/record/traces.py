@@ -14,7 +14,6 @@ identity = object.__hash__
 
 CO_NEWLOCALS = 0x2
 CO_COROUTINE = 0x80
-CO_SUSPENDS = 0x20 | CO_COROUTINE | 0x200
 
 
 class Code:

@@ -6,7 +6,7 @@ from posixpath import basename, dirname, splitext
 from aftershock import facts
 from aftershock.baseline.model import Baseline
 from aftershock.outline import model
-from aftershock.outline.texts import exact
+from aftershock.outline.texts import exact, text_hash
 from aftershock.repo import kinds
 from aftershock.select import features, mentions, nodes
 from aftershock.select.dependents import Dependents
@@ -92,18 +92,22 @@ class FileChanges:
         yield from [_text(name), *self._folders(path)] if is_sample else ()
         yield _text("*.py")
         yield [Node(nodes.USES, name=features.READS_SOURCE), Node(nodes.LOADS, path)]
-        for file, indexes in mentions.of_text(self._project, name, splitext(name)[0]):
-            outline = self._project.outline(file)
-            if indexes and name != "__init__.py":
-                readers = mentions.of_feature(self._project, READS_FILES)
-                reading = {outline.enclosing(i) for f, found in readers if f == file for i in found}
-                named = [
-                    index
-                    for index in indexes
-                    if outline.units[index].kind != model.STEP
-                    or outline.enclosing(index) in reading
-                ]
-                yield from self._dependents.of_units(file, named)
+        yield from self._named_as_text(path) if name != "__init__.py" else ()
+
+    def _named_as_text(self, path: str) -> Terms:
+        """Functions that spell a module's file name and read files, and constants that spell it."""
+        project, name = self._project, basename(path)
+        own = text_hash(basename(dirname(path)))
+        namesakes = {text_hash(basename(dirname(p))) for p in project.paths if basename(p) == name}
+        for file, indexes in mentions.of_text(project, exact(name), splitext(name)[0]):
+            outline = project.outline(file)
+            readers = mentions.of_feature(project, READS_FILES) if indexes else ()
+            reading = {outline.enclosing(i) for f, found in readers if f == file for i in found}
+            for index in indexes:
+                unit = outline.units[index]
+                is_ours = own in unit.texts or namesakes.isdisjoint(unit.texts)
+                if is_ours and (unit.kind != model.STEP or outline.enclosing(index) in reading):
+                    yield from self._dependents.of_units(file, [index])
 
     def _is_sample(self, path: str) -> bool:
         """Whether a Python file is there to be read or run, as nothing imports it."""
