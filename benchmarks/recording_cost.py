@@ -7,6 +7,7 @@ It needs git and a POSIX system.
 """
 
 import argparse
+import os
 import resource
 import shutil
 import subprocess
@@ -75,6 +76,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     rounds = parser.parse_args().rounds
+    # Without bytecode, compiling the tests would swell the plain run and flatter every tool.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for release, needs in SUBJECTS.items():
         with tempfile.TemporaryDirectory() as folder:
             seconds = measure(*prepare(Path(folder), release, needs), rounds)

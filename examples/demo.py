@@ -40,7 +40,9 @@ def main() -> None:
         edit(prices, "TAX_PERCENT = 20", "TAX_PERCENT = 20  # the standard rate")
         pytest(project, "--impact")
 
-        step("Edit the members' branch of discounted(): one test reaches it")
+        # Python 3.11 records whole functions.
+        who = "the one test that reaches it" if sys.version_info >= (3, 12) else "its two callers"
+        step(f"Edit the members' branch of discounted(): {who} will run")
         edit(prices, "price - 10", "price - 15")
         pytest(project, "--impact")
 

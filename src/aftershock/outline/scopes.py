@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 
 from aftershock.outline.expressions import Facts
 from aftershock.outline.model import BARE, RESULT, STAR, Unit, extend_chain
-from aftershock.outline.vocabulary import LOOSE_MODULE
+from aftershock.outline.vocabulary import HOME_MODULE, LOOSE_MODULE
 
 
 class Scope:
@@ -77,7 +77,7 @@ class Draft:
         """`bound` holds what the file binds, by qualified name, and `modules` what it imports."""
         facts, scope = self.facts, self.scope
         if facts.module_lookups > 0 and self._lets_result_go():
-            facts.attrs.add(LOOSE_MODULE)
+            facts.attrs.add(HOME_MODULE if "__module__" in facts.attrs else LOOSE_MODULE)
         if scope is None:
             calls, values, types = sorted(facts.calls), sorted(facts.values), sorted(facts.types)
             effects, binds = self.effects, list(dict.fromkeys(facts.stores))

@@ -40,6 +40,8 @@ ACCESSORS = words("get setdefault values items")
 FORWARDING_METHODS = words("__getattr__ __getattribute__ __setattr__ __delattr__")
 # The mark of a statement that takes a module by computed name and lets it go elsewhere.
 LOOSE_MODULE = "loose module"
+# The same, where that name is some object's `__module__`.
+HOME_MODULE = "home module"
 # Functions that take an object and the name of one of its attributes.
 ATTRIBUTE_FUNCTIONS = words("getattr hasattr setattr delattr getattr_static object")
 # Functions that reach whatever their first argument names, unless it is a literal.

@@ -316,6 +316,7 @@ class Dependents:
         yield from self.of_units(path, mentions.of_own_name(project, path))
         yield from self._named_in_data(path)
         yield ANY_MODULE
+        yield [Node(nodes.USES, name=features.OBJECTS_MODULE), Node(nodes.LOADS, path)]
         stem = stem_of(path)
         for parent in project.modules.files(dirname(stem)) if stem else ():
             yield [Node(nodes.WHOLE, parent), Node(nodes.ATTRIBUTE, name=basename(stem))]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from aftershock.outline.vocabulary import (
     ATTRIBUTE_FUNCTIONS,
+    HOME_MODULE,
     LOOSE_MODULE,
     NAMESPACE_FUNCTIONS,
     computed,
@@ -28,6 +29,7 @@ def _computed(names: str) -> frozenset[str]:
 
 REFLECTION = "a look-up by computed name"
 ANY_MODULE = "a module that is found by computed name"
+OBJECTS_MODULE = "a look-up of an object's module"
 MODULE_LOOKUP = "a look-up in sys.modules"
 ANY_IMPORT = "__import__ with a computed name"
 READS_DOCS = "a reader of docstrings"
@@ -46,6 +48,7 @@ FEATURES = {
         words("builtins.getattr:value inspect.classify_class_attrs"),
     ),
     ANY_MODULE: Feature(frozenset({LOOSE_MODULE})),
+    OBJECTS_MODULE: Feature(frozenset({HOME_MODULE})),
     MODULE_LOOKUP: Feature(_computed("modules __import__")),
     ANY_IMPORT: Feature(_computed("__import__")),
     READS_DOCS: Feature(
@@ -129,6 +132,7 @@ FEATURES = {
 SPELLINGS = {
     computed("getattr"): sorted(ATTRIBUTE_FUNCTIONS | NAMESPACE_FUNCTIONS | {"__dict__"}),
     LOOSE_MODULE: ["modules", "__import__"],
+    HOME_MODULE: ["__module__"],
 }
 # After this mark, a function counts only where it is passed on, as a literal call is followed.
 AS_VALUE = ":value"
