@@ -347,6 +347,11 @@ class Dependents:
                 yield from self.of_units(file, [index])
         yield from self.of_found(mentions.of_module_name(self.project, node.path, plugins=False))
         yield from self._named_in_data(node.path)
+        for package in self.project.packages_of(node.path)[:1]:
+            # A package may load its submodule for whoever first asks for that attribute.
+            if "__getattr__" in self.project.outline(package).bindings:
+                for file, _, units in self._module_uses(node.path):
+                    yield from self.of_units(file, units)
         yield Node(nodes.USES, name=features.ANY_IMPORT)
 
     # Mentions.

@@ -252,16 +252,33 @@ class Project:
         found = defaultdict(list)
         outline = self.outline(path)
         for index in outline.importing:
-            for spec in outline.units[index].loads:
+            unit = outline.units[index]
+            for file in self._starred_submodules(path, unit) if STAR in unit.binds else ():
+                found[file].append(index)
+            for spec in unit.loads:
                 for file in self.modules.loaded_by(spec, dirname(path) if spec[0] == "." else ""):
                     found[file].append(index)
         return found
+
+    def _starred_submodules(self, path: str, star: Unit) -> Iterator[str]:
+        """`from package import *` also loads the submodules that its `__all__` lists."""
+        modules = self.modules
+        for meaning in self.follow(path, star.origins[0]):
+            package = self.outline(join(meaning.path, "__init__.py"))
+            if meaning.kind == MODULE and "__all__" in package.bindings:
+                for child in sorted(modules.children.get(meaning.path, ())):
+                    if package.exports is None or modules.last_name(child) in package.exports:
+                        yield from modules.files(child)
 
     def possible_importers(self, path: str) -> list[str]:
         stem = stem_of(path)
         files = [file for word in self.modules.words(stem) for file in self.mentioning(word)]
         if path.endswith("__init__.py"):
             files += self.beneath(stem)
+        for package in self.packages_of(path)[:1]:
+            files += (
+                self.star_importers(package) if "__all__" in self.outline(package).bindings else ()
+            )
         return list(dict.fromkeys(files))
 
     def _importers(self, path: str) -> list[tuple[str, int]]:
