@@ -19,13 +19,13 @@ def test_no_file_and_no_table_give_the_defaults(tmp_path):
 def test_patterns_start_at_the_folder_of_their_file(tmp_path):
     table = """
         [tool.aftershock]
-        full_run = ["./schema/", "../shared/*.sql"]
+        full_run = ["./schema/", "../common/*.sql"]
         inert = ['docs\\*.txt']
         must_run = {"db/*" = ["tests/test_db.py::test_row[a/../b]"]}
     """
     write(tmp_path / "app", table)
     assert load_settings(tmp_path / "app", tmp_path) == Settings(
-        full_run=["app/schema", "shared/*.sql"],
+        full_run=["app/schema", "common/*.sql"],
         inert=["app/docs/*.txt"],
         must_run={"app/db/*": ["app/tests/test_db.py::test_row[a/../b]"]},
     )
