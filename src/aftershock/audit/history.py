@@ -10,7 +10,8 @@ from aftershock.audit.errors import AuditError
 from aftershock.audit.judging import Selection, Side, judge
 from aftershock.audit.results import COLD, RECORDED, Audit, Status, Trial
 from aftershock.audit.scratch import State
-from aftershock.audit.text import counted, tally, verdict
+from aftershock.audit.text import tally, verdict
+from aftershock.report.terminal import counted
 
 
 def audit_history(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from aftershock.audit.results import MODES, Audit, Status, Trial
 from aftershock.audit.summary import Share, Summary, summarise
-from aftershock.report.terminal import printable
+from aftershock.report.terminal import counted, printable
 
 NOUNS = ("tests", "time")
 MOST_TESTS = 10
@@ -46,10 +46,6 @@ def verdict(trial: Trial) -> str:
         for mode, each in trial.judgements.items()
     )
     return f"{counted(len(trial.changed), 'outcome')} changed; {', '.join(modes)}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def tally(trials: Sequence[Trial]) -> str:

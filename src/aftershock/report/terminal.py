@@ -11,13 +11,13 @@ MOST_NOTICES = 5
 
 def summary(outcome: Outcome) -> str:
     if outcome.tests_run is None:
-        line = f"selected {_count(len(outcome.selected), 'test')}"
+        line = f"selected {counted(len(outcome.selected), 'test')}"
     else:
-        line = f"ran {_count(outcome.tests_run, 'test')}"
+        line = f"ran {counted(outcome.tests_run, 'test')}"
     tests, files = outcome.tests_skipped, outcome.unknown_files
     if not outcome.is_record_run:
-        skipped = [_count(tests, "test")] if tests or not files else []
-        skipped += [_count(files, "uncollected file")] if files else []
+        skipped = [counted(tests, "test")] if tests or not files else []
+        skipped += [counted(files, "uncollected file")] if files else []
         line += f", skipped {' and '.join(skipped)}"
     seconds = outcome.seconds_saved
     saved = f", saved {_duration(seconds)}" if seconds else ""
@@ -28,7 +28,7 @@ def messages(outcome: Outcome) -> Iterator[str]:
     if causes := outcome.full_run_causes:
         unjudged = sum(not verdict.source for _, verdict in outcome.selection.verdicts)
         is_all = unjudged == len(outcome.selection.verdicts) and not outcome.selection.skipped_files
-        tests = _count(unjudged, "test") if unjudged else "tests"
+        tests = counted(unjudged, "test") if unjudged else "tests"
         scope = f"all {tests}" if is_all else tests
         scope += "" if is_all or outcome.plan.everything else " without a record"
         yield from _message(causes[0], f"running {scope}: ")
@@ -62,7 +62,7 @@ def _message(notice: Notice, lead: str) -> Iterator[str]:
         yield printable(f"  {notice.remedy}")
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

@@ -60,7 +60,7 @@ class Analysis:
         impact.seeds.extend(more)
         if relevant or impact.seeds:
             self._code = CodeChanges(self.dependents, self._new)
-            self._files = FileChanges(self.dependents, self.baseline)
+            self._files = FileChanges(self.dependents, self.change)
         for path in relevant if not impact.everything else ():
             impact.seeds.extend(self._python(path) if kinds.is_python(path) else self._other(path))
         if impact.everything:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from posixpath import basename, dirname, splitext
 
 from aftershock import facts
-from aftershock.baseline.model import Baseline
 from aftershock.outline import model
 from aftershock.outline.texts import exact, text_hash
 from aftershock.repo import kinds
 from aftershock.select import features, mentions, nodes
+from aftershock.select.change import Change
 from aftershock.select.dependents import Dependents
 from aftershock.select.modules import folders_of
 from aftershock.select.nodes import OUTSIDE, Node, Terms
@@ -22,10 +22,11 @@ CHECKS = Node(nodes.USES, name=features.CHECKS_FILES)
 
 
 class FileChanges:
-    def __init__(self, dependents: Dependents, baseline: Baseline | None) -> None:
+    def __init__(self, dependents: Dependents, change: Change) -> None:
         self._dependents = dependents
         self._project = dependents.project
-        self._baseline = baseline
+        self._change = change
+        self._baseline = change.baseline
 
     def is_inert(self, path: str) -> bool:
         """Prose, images and CI files matter only to tests that open or name them."""
@@ -36,7 +37,7 @@ class FileChanges:
 
     def is_explained(self, path: str) -> bool:
         """Whether anything says who reads a file."""
-        return self._was_opened(path) or any(
+        return self._change.was_opened(path) or any(
             indexes
             for node in (_text(basename(path)), *self._folders(path))
             for _, indexes in mentions.of_text(self._project, node.name, node.path)
@@ -70,7 +71,7 @@ class FileChanges:
             checkers = [CHECKS] if is_inert else [CHECKS, OUTSIDE]
             yield from ([hint, each] for hint in hints for each in checkers)
             yield from [OUTSIDE] if self._is_in_package(path) and not is_inert else ()
-        elif not self._was_opened(path) and not is_inert:
+        elif not self._change.was_opened(path) and not is_inert:
             # Nor do reads from C.
             yield from hints
         home = self._home(path)
@@ -119,9 +120,6 @@ class FileChanges:
         known = self._baseline.facts if self._baseline else {}
         wanted = (facts.OPENED + path, *(facts.LISTED + folder for folder in listings))
         yield from (fact_node(fact) for fact in wanted if fact in known)
-
-    def _was_opened(self, path: str) -> bool:
-        return self._baseline is not None and facts.OPENED + path in self._baseline.facts
 
     def _folders(self, path: str) -> list[Node]:
         """Mentions of the folders that hold only data, from the file up to the nearest code."""

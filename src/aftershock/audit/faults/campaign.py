@@ -13,7 +13,8 @@ from aftershock.audit.faults.model import Area, Fault
 from aftershock.audit.faults.seeding import Seeder
 from aftershock.audit.judging import Selection, Side, judge
 from aftershock.audit.results import COLD, RECORDED, Audit, Status, Trial
-from aftershock.audit.text import counted, tally, verdict
+from aftershock.audit.text import tally, verdict
+from aftershock.report.terminal import counted
 
 ATTEMPTS_PER_FAULT = 10
 FLAGS = {COLD: ["--impact-cold"], RECORDED: ["--impact-readonly"]}
