@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+EXTRAS := .[coverage,server,watch]
 BIN := $(VENV)/bin
 
 .PHONY: test lint format demo
@@ -24,6 +25,6 @@ demo:
 
 $(VENV)/installed: pyproject.toml requirements-dev.txt aftershock.pth
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e "$(EXTRAS)"
 	$(BIN)/python -m compileall -q src
 	touch $@

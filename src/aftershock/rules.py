@@ -28,6 +28,7 @@ class Rule(StrEnum):
     NATIVE_CODE_CHANGED = "native-code-changed"
     LINK_CHANGED = "link-changed"
     UNEXPLAINED_FILE = "unexplained-file"
+    PINS_UNREADABLE = "pins-unreadable"
 
 
 class Notice(NamedTuple):

@@ -7,8 +7,8 @@ import pytest
 
 from aftershock.audit.bench import open_bench
 from aftershock.audit.checkout import Checkout
-from aftershock.audit.errors import AuditError
 from aftershock.audit.scratch import Edit
+from aftershock.errors import UserError
 
 TEST = "tests/test_shop.py::test_price"
 FILES = {
@@ -80,7 +80,7 @@ def test_copy_replaces_an_outdated_installed_copy_and_borrows_its_built_files(au
 def test_finder_that_insists_on_the_checkout_stops_the_audit(audited, site):
     before = audited.write(FILES).commit().snapshot()
     install_finder(site, audited.root / "src", position=0)
-    with pytest.raises(AuditError, match=r"__init__\.py and not its scratch copy"):
+    with pytest.raises(UserError, match=r"__init__\.py and not its scratch copy"):
         outcomes_without_and_with_a_fault(audited)
     assert audited.snapshot() == before
 

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from aftershock.audit import probe
 from aftershock.audit.checkout import Checkout
-from aftershock.audit.errors import AuditError
 from aftershock.audit.installation import Installation
 from aftershock.audit.processes import run_to_end
 from aftershock.audit.reasons import Explanation
 from aftershock.audit.runs import Run
 from aftershock.audit.scratch import Scratch, State
+from aftershock.errors import UserError
 from aftershock.repo import git
 
 # Every test has to get its turn, and long tracebacks only cost time.
@@ -35,7 +35,7 @@ def open_bench(
 ) -> Iterator["Bench"]:
     if Path(tempfile.gettempdir()).resolve().is_relative_to(checkout.root):
         remedy = "Set TMPDIR to a folder outside it."
-        raise AuditError("the folder for temporary files is inside the checkout", remedy)
+        raise UserError("the folder for temporary files is inside the checkout", remedy)
     with tempfile.TemporaryDirectory(prefix="aftershock-", ignore_cleanup_errors=True) as folder:
         yield Bench(Path(folder).resolve(), checkout, arguments, timeout)
 
@@ -59,7 +59,7 @@ class Bench:
     def run_all(self, state: State, *, survey: bool = False) -> Run:
         run = self._run(state, (), survey=survey)
         if run.is_selective:
-            raise AuditError(
+            raise UserError(
                 "an --impact flag is set for every run, so there is no full run to compare with",
                 "Take it out of the arguments and PYTEST_ADDOPTS, or pass: -- -o addopts=",
             )
@@ -72,10 +72,10 @@ class Bench:
         """Begin a baseline. How long that takes also tells what counts as hanging."""
         run = self._run(state, ["--impact-record"], is_timed=False)
         if run.stopped:
-            raise AuditError("pytest --impact-record failed", TRY_PYTEST, run.last_lines)
+            raise UserError("pytest --impact-record failed", TRY_PYTEST, run.last_lines)
         if not any(self.scratch.root.glob("**/.aftershock/baseline.db")):
             remedy = "Check that `pytest --impact-record` works here."
-            raise AuditError("no baseline was recorded", remedy, run.last_lines)
+            raise UserError("no baseline was recorded", remedy, run.last_lines)
         slowest = max(run.seconds, full.seconds)
         self._timeout = self._timeout or TIMEOUT_FACTOR * slowest + TIMEOUT_MARGIN_SECONDS
         return run
@@ -126,7 +126,7 @@ class Bench:
     def _check_imports(self, run: Run) -> None:
         files = filter(os.path.isabs, run.loaded.union(run.entered))
         if file := min(filter(self._is_original, files), default=None):
-            raise AuditError(
+            raise UserError(
                 f"tests import {file} and not its scratch copy, so no change there would show",
                 "Remove what puts that path first, or use an environment where the project "
                 "is found through PYTHONPATH alone.",
@@ -152,15 +152,15 @@ class Bench:
         return env | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._temporary))
 
 
-def unfit_reference(run: Run) -> AuditError | None:
+def unfit_reference(run: Run) -> UserError | None:
     """Why a full run is nothing to compare others with."""
     if run.timed_out:
-        return AuditError("the tests did not finish in time", "Raise --timeout.")
+        return UserError("the tests did not finish in time", "Raise --timeout.")
     if run.stopped:
         cause = "pytest stopped early" if run.tests else "pytest could not start"
-        return AuditError(f"{cause} in the scratch copy", TRY_PYTEST, run.last_lines)
+        return UserError(f"{cause} in the scratch copy", TRY_PYTEST, run.last_lines)
     if not (run.tests or run.broken):
-        return AuditError("pytest found no tests", TRY_PYTEST)
+        return UserError("pytest found no tests", TRY_PYTEST)
     if not run.has_passes:
-        return AuditError("no test passes in the scratch copy", TRY_PYTEST, run.last_lines)
+        return UserError("no test passes in the scratch copy", TRY_PYTEST, run.last_lines)
     return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from aftershock.audit.errors import AuditError
+from aftershock.errors import UserError
 from aftershock.repo import git
 from aftershock.repo.tree import LITTER
 
@@ -30,7 +30,7 @@ class Checkout:
         # Where pytest is to start, from the root.
         self.start = folder.resolve().relative_to(self.root)
         if not git.find_commit(self.root, "HEAD"):
-            raise AuditError("the repository has no commits", "Commit the project first.")
+            raise UserError("the repository has no commits", "Commit the project first.")
         self.files: list[str] = []
         self.ignored: list[str] = []
         self._list("")

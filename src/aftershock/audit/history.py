@@ -6,12 +6,12 @@ from pathlib import Path
 
 from aftershock.audit.bench import Bench, open_bench, unfit_reference
 from aftershock.audit.checkout import Checkout, Commit
-from aftershock.audit.errors import AuditError
 from aftershock.audit.judging import Selection, Side, judge
 from aftershock.audit.results import COLD, RECORDED, Audit, Status, Trial
 from aftershock.audit.scratch import State
 from aftershock.audit.text import tally, verdict
-from aftershock.report.terminal import counted
+from aftershock.errors import UserError
+from aftershock.wording import counted
 
 
 def audit_history(
@@ -26,7 +26,7 @@ def audit_history(
     start, *commits = checkout.first_parents(count + 1)
     if len(commits) < count:
         fewer = f"Pass --commits {len(commits)}" if commits else "Commit a change"
-        raise AuditError(
+        raise UserError(
             f"too few commits: this clone has {len(commits)} with a parent, not {count}",
             f"{fewer}, or deepen a shallow clone with: git fetch --unshallow",
         )
@@ -42,7 +42,7 @@ def audit_history(
     unjudged = sum(trial.status != Status.JUDGED for trial in trials)
     if unjudged == count:
         remedy = "Install what the older commits need, or replay more commits."
-        raise replay.last_problem or AuditError(
+        raise replay.last_problem or UserError(
             f"no commit could be judged: {tally(trials)}", remedy
         )
     notes = [f"{counted(unjudged, 'commit')} could not be judged."] if unjudged else []
@@ -56,7 +56,7 @@ class Replay:
         # How each test ended when it last could run.
         self._last_outcomes: dict[str, str] = {}
         self.already_failing: list[str] = []
-        self.last_problem: AuditError | None = None
+        self.last_problem: UserError | None = None
         self._parent = self._run_all(start)
         self._move_to(self._parent)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from aftershock.audit.results import MODES, Audit, Status, Trial
 from aftershock.audit.summary import Share, Summary, summarise
-from aftershock.report.terminal import counted, printable
+from aftershock.wording import counted, printable
 
 NOUNS = ("tests", "time")
 MOST_TESTS = 10

@@ -1,30 +1,15 @@
-"""What all commands share: exit statuses, messages and the look of their help."""
+"""What all commands share: exit statuses, messages and kinds of argument."""
 
-import argparse
 import sys
+from argparse import ArgumentTypeError
 from collections.abc import Iterable
-from typing import TypeAlias
 
-from aftershock.report.terminal import PREFIX, printable
+from aftershock.wording import PREFIX, printable
 
 OK = 0
 FOUND_PROBLEM = 1
 ERROR = 2
 INTERRUPTED = 130
-
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-
-
-def add_command(
-    commands: Commands, name: str, purpose: str, example: str
-) -> argparse.ArgumentParser:
-    return commands.add_parser(
-        name,
-        help=purpose,
-        description=purpose,
-        epilog=f"example:\n  {example}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
 
 
 def tell(line: str) -> None:
@@ -37,3 +22,9 @@ def complain(cause: str, remedy: str = "", output: Iterable[str] = ()) -> None:
         tell(f"  | {line}")
     if remedy:
         tell(f"  {remedy}")
+
+
+def positive_integer(word: str) -> int:
+    if not word.isdecimal() or int(word) < 1:
+        raise ArgumentTypeError(f"{word!r} is not a whole number above 0")
+    return int(word)

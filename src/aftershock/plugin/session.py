@@ -17,6 +17,7 @@ from aftershock.report.outcome import Outcome, Selection
 from aftershock.rules import Notice
 from aftershock.select.plan import FAILED, Verdict
 from aftershock.select.suite import file_of, is_in_scope
+from aftershock.wording import PREFIX
 
 KEY = "aftershock"
 
@@ -165,7 +166,7 @@ class Session:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(document.render(outcome).encode())
         except OSError as error:
-            self._report_error = f"{terminal.PREFIX}cannot write {file}: {error.strerror}"
+            self._report_error = f"{PREFIX}cannot write {file}: {error.strerror}"
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
     def pytest_unconfigure(self) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from aftershock.report.outcome import Outcome
 from aftershock.rules import Notice
+from aftershock.wording import PREFIX, counted, duration, printable
 
-PREFIX = "aftershock: "
 MOST_NOTICES = 5
 
 
@@ -20,7 +20,7 @@ def summary(outcome: Outcome) -> str:
         skipped += [counted(files, "uncollected file")] if files else []
         line += f", skipped {' and '.join(skipped)}"
     seconds = outcome.seconds_saved
-    saved = f", saved {_duration(seconds)}" if seconds else ""
+    saved = f", saved {duration(seconds)}" if seconds else ""
     return f"{PREFIX}{line} ({outcome.mode}{saved})"
 
 
@@ -47,27 +47,7 @@ def explanation(outcome: Outcome) -> Iterator[str]:
             yield printable(f"    - {verdict.reason}")
 
 
-def printable(text: str) -> str:
-    """A file name must not move the cursor or start a line of its own."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    )
-
-
 def _message(notice: Notice, lead: str) -> Iterator[str]:
     yield printable(f"{PREFIX}{lead}{notice.cause}. [{notice.rule}]")
     if notice.remedy:
         yield printable(f"  {notice.remedy}")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.{3 if seconds < 0.1 else 2}f}s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m {rest}s"

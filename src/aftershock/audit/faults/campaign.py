@@ -8,13 +8,13 @@ from pathlib import Path
 
 from aftershock.audit.bench import Bench, open_bench, unfit_reference
 from aftershock.audit.checkout import Checkout
-from aftershock.audit.errors import AuditError
 from aftershock.audit.faults.model import Area, Fault
 from aftershock.audit.faults.seeding import Seeder
 from aftershock.audit.judging import Selection, Side, judge
 from aftershock.audit.results import COLD, RECORDED, Audit, Status, Trial
 from aftershock.audit.text import tally, verdict
-from aftershock.report.terminal import counted
+from aftershock.errors import UserError
+from aftershock.wording import counted
 
 ATTEMPTS_PER_FAULT = 10
 FLAGS = {COLD: ["--impact-cold"], RECORDED: ["--impact-readonly"]}
@@ -55,7 +55,7 @@ def audit_faults(
             if judged == count:
                 break
     if not judged:
-        raise AuditError(
+        raise UserError(
             f"no fault could be judged: {tally(trials) or 'there is no place for one'}",
             "Check that the tests use this checkout's code, or try a larger --count.",
         )

@@ -1,0 +1,114 @@
+"""The report of a selection, as JSON holds it. report.schema.json describes the same."""
+
+from typing import Literal, TypedDict
+
+VERSION = 1
+
+Decision = Literal["nothing", "these", "everything"]
+
+
+class Inputs(TypedDict):
+    """What was asked. Paths here and below start at the git root."""
+
+    # pytest's rootdir.
+    project: str
+    base: str
+    base_commit: str | None
+    # None for the working tree.
+    head_commit: str | None
+    # Where a patch gave the earlier tree: the blob id of each file before it, or None.
+    before_patch: dict[str, str | None]
+    cold: bool
+
+
+class TreeBinding(TypedDict):
+    fingerprint: str
+    # The report's own files, which the fingerprint leaves out.
+    outputs: list[str]
+
+
+class BaselineBinding(TypedDict):
+    digest: str
+    lane: str
+
+
+class ChangedFile(TypedDict):
+    path: str
+    status: Literal["added", "modified", "deleted"]
+
+
+class Selected(TypedDict):
+    # A node id, or a file for all of its tests.
+    test: str
+    # The path from the change to the test, a step each.
+    reason: list[str]
+    # The changed file at which that path starts, if it starts at one.
+    cause: str | None
+    # None without a record.
+    seconds: float | None
+
+
+class Witness(TypedDict):
+    kind: Literal["recorded", "cold"]
+    # A digest of what the test depends on.
+    footprint: str
+    # The key in `reaches` of the change that this footprint is disjoint from.
+    reach: list[str]
+
+
+class Skipped(TypedDict):
+    test: str
+    witness: Witness
+    seconds: float | None
+
+
+class Reach(TypedDict):
+    """All that a change can affect, from one earlier tree."""
+
+    # A commit, or "baseline".
+    since: str
+    changes: list[str]
+    affected: list[str]
+
+
+class Finding(TypedDict):
+    rule: str
+    cause: str
+    remedy: str
+    path: str
+    # TOML that would lift the rule, to be pasted into pyproject.toml. Often empty.
+    setting: str
+
+
+class Untested(TypedDict):
+    """Changed code that no test reaches."""
+
+    path: str
+    change: str
+
+
+class Summary(TypedDict):
+    # Tests are counted only in files that have a record, so each "files" counts the others.
+    selected_tests: int
+    selected_files: int
+    skipped_tests: int
+    skipped_files: int
+    seconds_to_run: float
+    seconds_saved: float
+
+
+class Report(TypedDict):
+    aftershock_report: int
+    decision: Decision
+    # "recorded", "cold", "recorded and cold" or "full run".
+    mode: str
+    summary: Summary
+    inputs: Inputs
+    tree: TreeBinding
+    baseline: BaselineBinding | None
+    changes: list[ChangedFile]
+    rules: list[Finding]
+    untested: list[Untested]
+    selected: list[Selected]
+    skipped: list[Skipped]
+    reaches: dict[str, Reach]
