@@ -15,12 +15,15 @@ class Field(StrEnum):
     FOLDER = "folder"
     TAGS = "tags"
     DESCRIPTION = "description"
+    # One step's action, or all of a case's steps.
     STEPS = "steps"
     DATA = "data"
     EXPECTED = "expected"
     AUTOMATED = "automated"
     TICKETS = "tickets"
     LINKS = "links"
+    # Jira's issue type, which tells tests from preconditions and test sets.
+    KIND = "kind"
     IGNORED = "ignored"
 
 

@@ -1,0 +1,60 @@
+"""Choose the reader for a file."""
+
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import PurePath
+
+from aftershock.cases.formats.features import is_feature, read_feature
+from aftershock.cases.formats.limits import check_size
+from aftershock.cases.formats.model import Field, Imported, Preview
+from aftershock.cases.formats.sheets import csv_sheet
+from aftershock.cases.formats.tables import PREVIEW_ROWS, Tables
+from aftershock.cases.formats.testrail_xml import read_testrail_xml
+from aftershock.cases.formats.workbooks import workbook_sheets
+from aftershock.cases.formats.writing import case_rows
+from aftershock.cases.formats.yaml_cases import read_yaml
+from aftershock.errors import UserError
+
+_ZIP = b"PK\x03\x04"
+_OLD_OR_LOCKED_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+def read_cases(name: str, content: bytes, columns: Mapping[int, Field] | None = None) -> Imported:
+    """The name's ending tells the format. `columns` corrects the guesses that `preview` gave."""
+    opened = _opened(name, content)
+    return opened.read(columns or {}) if isinstance(opened, Tables) else opened
+
+
+def preview(name: str, content: bytes) -> Preview:
+    """A table's first rows as they are. Other files show their first cases, as a table."""
+    opened = _opened(name, content)
+    if isinstance(opened, Tables):
+        return opened.preview()
+    headers, *rows = islice(case_rows(opened.cases), PREVIEW_ROWS + 1)
+    return Preview(opened.format, headers, rows, [])
+
+
+def _opened(name: str, content: bytes) -> Tables | Imported:
+    if is_feature(name):
+        return read_feature(name, content, name)
+    check_size(name, content)
+    if not content or content.isspace():
+        raise UserError(f"{name} is empty")
+    suffix = PurePath(name).suffix.lower()
+    if content.startswith(_OLD_OR_LOCKED_EXCEL):
+        raise UserError(
+            f"{name} is an old or password-protected Excel workbook",
+            "Save it as .xlsx without a password, or as CSV.",
+        )
+    if content.startswith(_ZIP) or suffix in (".xlsx", ".xlsm"):
+        return Tables(name, "Excel", *workbook_sheets(name, content))
+    if suffix in (".csv", ".tsv", ".txt"):
+        return Tables(name, "CSV", [csv_sheet(name, content)])
+    if suffix in (".yaml", ".yml"):
+        return read_yaml(name, content)
+    if suffix == ".xml":
+        return read_testrail_xml(name, content)
+    raise UserError(
+        f"{name} is not a kind of file that holds test cases",
+        "Its name must end in .csv, .tsv, .xlsx, .xml, .feature, .yaml or .yml.",
+    )
