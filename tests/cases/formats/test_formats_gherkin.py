@@ -95,6 +95,10 @@ def test_another_language_as_windows_saves_it():
     assert only_case("a.feature", text.encode()).steps == (Step("Quand x", "Alors y"),)
 
 
+def test_spaces_at_the_ends_of_lines_are_dropped():
+    assert only_case("a.feature", "Feature: F\nScenario: S \na \nb \n").description == "a\nb"
+
+
 def test_scenarios_of_one_name_are_numbered():
     cases = read("a.feature", "Feature: F\nScenario: S\nScenario: S\n").cases
     assert [case.id for case in cases] == ["a.feature:S", "a.feature:S #2"]

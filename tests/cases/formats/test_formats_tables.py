@@ -36,6 +36,8 @@ SAVED = {
     "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "title rows": "Regression; spring, 2026\nName: Sprint 3\n,,,\n" + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "repeated header": f"{HEADER}\n{FIRST}\n{HEADER}\n{SECOND}",
     "empty rows": f"\n{HEADER}\n,,,,,\n{FIRST}\n  \n{SECOND}\n,,,,,\n",
     "header case": f"{HEADER.upper().replace(',', ' ,')}\n{FIRST}\n{SECOND}",
     "trailing separator": f"{HEADER}\n{FIRST},\n{SECOND},\n",
@@ -68,6 +70,7 @@ def test_a_row_far_from_its_case_joins_it_with_a_notice():
     ("actions", "expected", "steps"),
     [
         ("1. Open\n2. Pay", "1. Opens\n2. Paid", [("Open", "Opens"), ("Pay", "Paid")]),
+        ("Step 1:\nOpen\nStep 2:\nPay", "", [("Open", ""), ("Pay", "")]),
         ("1) Open|2) Pay", "Paid", [("Open", ""), ("Pay", "Paid")]),
         ("1. Open\nthe cart\n2. Pay", "2. Paid", [("Open\nthe cart", ""), ("Pay", "Paid")]),
         ("1. A\n2. B\n3. C", "1. X\n2. Y", [("A", ""), ("B", ""), ("C", "1. X\n2. Y")]),
@@ -102,6 +105,7 @@ def test_a_column_of_step_numbers_is_not_the_steps():
         ("REQ-AUTH-1.2", ("REQ-AUTH-1.2",)),
         ("https://jira.example/browse/A-1?x=1", ("A-1",)),
         ("https://git.example/group/project/-/issues/42", ("group/project#42",)),
+        ("42", ("#42",)),
         ("the wiki", ("the wiki",)),
     ],
 )
@@ -127,6 +131,12 @@ def test_a_case_without_an_id_is_named_by_folder_and_title():
 def test_a_description_is_the_title_where_there_is_no_other():
     case = only_case("a.csv", "Test Case ID,Pre-conditions,Description\nT1,Signed in,Pay\n")
     assert (case.title, case.description) == ("Pay", "Signed in")
+
+
+@pytest.mark.parametrize(("cell", "id"), [("TC01", "TC01"), ("Pay by card", "Pay by card")])
+def test_a_column_called_test_case_holds_ids_or_titles(cell, id):
+    case = only_case("a.csv", f"Test Case,Description\n{cell},Pay by card\n")
+    assert (case.id, case.title) == (id, "Pay by card")
 
 
 def test_an_issue_key_beside_a_better_id_is_a_ticket():

@@ -46,24 +46,25 @@ def is_feature(name: str) -> bool:
 def read_feature(name: str, content: bytes, path: str) -> Imported:
     """`path` starts the id of a scenario that has none in a tag."""
     check_size(name, content)
+    lines = values.normalized(values.decoded(name, content)).split("\n")
     # The parser's time grows with the square of a run of spaces.
-    text = re.sub(r"[^\S\n]{200,}", " ", values.normalized(values.decoded(name, content)))
+    text = re.sub(r"[^\S\n]{200,}", " ", "\n".join(map(str.rstrip, lines)))
     try:
         feature = Parser().parse(text).get("feature")
     except CompositeParserException as errors:
-        raise _syntax_error(name, text, errors) from None
+        raise _syntax_error(name, lines, errors) from None
     if not feature:
         return collected(name, "Gherkin", [])
     reader = _Reader(name, path.replace("\\", "/"), feature["language"], len(content))
     return collected(name, "Gherkin", reader.cases(feature), reader.notices)
 
 
-def _syntax_error(name: str, text: str, errors: CompositeParserException) -> UserError:
+def _syntax_error(name: str, lines: Sequence[str], errors: CompositeParserException) -> UserError:
     error = errors.errors[0]
     line = error.location["line"]
     cause = str(error).partition("): ")[2]
     if cause.startswith("expected"):
-        cause = "Gherkin does not allow " + shown(text.split("\n")[line - 1].strip()) + " here"
+        cause = f"Gherkin does not allow {shown(lines[line - 1].strip())} here"
     elif cause.startswith("unexpected end"):
         cause = "the file ends in the middle of a scenario or a doc string"
     return UserError(

@@ -49,7 +49,9 @@ STEP_KEYS = {
 # A case has one id, title and folder. This is what a lesser header for one of them means.
 _RUNNERS_UP = {
     "issuekey": Field.TICKETS,
-    **dict.fromkeys(["summary", "testsummary", "testscenario", "scenario"], Field.DESCRIPTION),
+    **dict.fromkeys(
+        "summary testsummary testcase testscenario scenario".split(), Field.DESCRIPTION
+    ),
     **dict.fromkeys(["module", "area", "feature"], Field.TAGS),
     **dict.fromkeys(["subfolder", "subsection", "submodule"], Field.FOLDER),
 }
@@ -88,7 +90,7 @@ ZEPHYR_SCALE = Preset(
     """testscriptstepbystepstep, testscriptstepsstep, testscriptplaintext, testscriptbdd,
     coverageissues""",
 )
-ZEPHYR_SQUAD = Preset("Zephyr Squad", "issuekey teststep", {"testresult": Field.EXPECTED})
+ZEPHYR_SQUAD = Preset("Zephyr Squad", "issuekey summary teststep", {"testresult": Field.EXPECTED})
 PLAIN = Preset("", "")
 _PRESETS = (AFTERSHOCK, TESTRAIL, TESTPLANIT, ZEPHYR_SCALE, ZEPHYR_SQUAD, XRAY)
 
@@ -123,6 +125,8 @@ def guess(headers: Sequence[str], samples: Sequence[Sequence[str]]) -> Guess:
         name = names[column]
         field = preset.meanings.get(name) or FIELDS.get(name, Field.IGNORED)
         values = [row[column] for row in samples if row[column]]
+        if name == "testcase" and values and all(map(_is_code, values)):
+            field = Field.ID
         if field is Field.STEPS and values and all(map(_is_step_number, values)):
             field = Field.IGNORED
         elif field in taken and name not in own:
@@ -142,6 +146,10 @@ def guess(headers: Sequence[str], samples: Sequence[Sequence[str]]) -> Guess:
 
 def _shows(preset: Preset, names: set[str]) -> bool:
     return any(names.issuperset(sign.split()) for sign in preset.signs.split(","))
+
+
+def _is_code(value: str) -> bool:
+    return " " not in value and value[-1].isdigit()
 
 
 def _is_step_number(value: str) -> bool:

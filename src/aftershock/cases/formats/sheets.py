@@ -52,11 +52,17 @@ def sheet_of(place: str, grid: Iterable[Sequence[str]]) -> Sheet | None:
         raise UserError(f"{place} is over the limit of {_MAX_COLUMNS:,} columns")
     below = head[at + 1 :]
     samples = [[*map(clean, cells[:width]), *[""] * (width - len(cells))] for _, cells in below]
-    return Sheet(place, header, samples, chain(below, rows))
+    # Exports that were pasted together repeat the header.
+    repeated = head[at].cells
+    body = (row for row in chain(below, rows) if row.cells != repeated)
+    return Sheet(place, header, samples, body)
 
 
 def csv_sheet(name: str, content: bytes) -> Sheet:
     text = decoded(name, content)
+    if text.startswith("```"):
+        # It was copied from a chat or a README, with its fences.
+        text = text.rstrip().removesuffix("```")
     if hint := re.match(r'"?sep=([^\w\r\n" ])"?[\r\n]', text):
         separator, text = hint[1], text[hint.end() :].removeprefix("\n")
     else:

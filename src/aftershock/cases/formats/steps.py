@@ -13,6 +13,7 @@ from aftershock.cases.records import Step
 
 _NUMBER = re.compile(r"(?:^|\| ?|; )(?:Step )?(\d{1,3})[.):](?:\s|$|(?=[^\W\d]))", re.MULTILINE)
 _LABEL = re.compile(r"^(Step|Expected Result) \d+:\n", re.MULTILINE)
+_NEXT_STEP = re.compile(r"\n---\n|\n(?=Step \d+:\n)")
 
 
 def steps_of(rows: Sequence[Step]) -> tuple[Step, ...]:
@@ -57,7 +58,7 @@ def _stored_text(value: object) -> str:
 
 def _unpacked(whole: Step) -> list[Step]:
     if _LABEL.match(whole.action) and not whole.expected and not whole.data:
-        return [_labelled(text) for text in whole.action.split("\n---\n")]
+        return [_labelled(text) for text in _NEXT_STEP.split(whole.action)]
     actions = _numbered(whole.action)
     if 1 not in actions:
         return [whole]

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from aftershock.errors import UserError
 from aftershock.wording import printable
 
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ufeff\ufffe\uffff]")
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\ud800-\udfff\ufeff\ufffe\uffff]"
+)
 _LINE_BREAK = re.compile(r"\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 
 _LIST_SEPARATORS = ",;\n"
@@ -100,7 +102,7 @@ def join_list(items: Iterable[str]) -> str:
 def split_folder(text: str, *, slashes: bool = True) -> list[str]:
     """Where arrows join the names, a slash is part of a name."""
     arrows = not slashes or " > " in text
-    return _split(text, " > " if arrows else r"[/\\]")
+    return _split(text, " > " if arrows else r"[/\\>]")
 
 
 def join_folder(names: Iterable[str]) -> str:
@@ -113,6 +115,9 @@ def tickets(items: Iterable[str]) -> list[str]:
 
 def _ticket_keys(item: str) -> list[str]:
     """The keys in `PROJ-1 PROJ-2`, `PROJ-1 (Sign-in)` or an address. Other text is kept whole."""
+    # YAML and spreadsheets both make the # awkward to type.
+    if item.isdecimal():
+        return [f"#{item}"]
     keys = []
     for part in item.split():
         part = part.strip("()[]<>:.")

@@ -69,7 +69,7 @@ class _Reader:
             if field := FIELDS.get(self._word(key)):
                 given.setdefault(field, []).append((key, node))
             elif key not in self._unknown:
-                self._note_unknown(key)
+                self._note_unknown(key, entry)
         titles = self._ranked(given, Field.TITLE)
         return Case(
             one_line(next(iter(self._ranked(given, Field.ID)), "")),
@@ -83,8 +83,9 @@ class _Reader:
             distinct(self._items(given, Field.LINKS)),
         )
 
-    def _note_unknown(self, key: str) -> None:
-        if meant := get_close_matches(key[:40].lower(), _KEYS, 1, cutoff=0.8):
+    def _note_unknown(self, key: str, entry: Entries) -> None:
+        missing = [known for known in _KEYS if known not in entry]
+        if meant := get_close_matches(key[:40].lower(), missing, 1, cutoff=0.8):
             raise UserError(
                 f"{self._place}: the case has the unknown key {shown(key)}",
                 f"Did you mean '{meant[0]}'?",
