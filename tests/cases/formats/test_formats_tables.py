@@ -105,7 +105,7 @@ def test_a_column_of_step_numbers_is_not_the_steps():
         ("REQ-AUTH-1.2", ("REQ-AUTH-1.2",)),
         ("https://jira.example/browse/A-1?x=1", ("A-1",)),
         ("https://git.example/group/project/-/issues/42", ("group/project#42",)),
-        ("42", ("#42",)),
+        ("42", ("42",)),
         ("the wiki", ("the wiki",)),
     ],
 )

@@ -13,6 +13,7 @@ from aftershock.cases.formats.reading import read_cases
 from aftershock.cases.formats.values import distinct, paragraphs, shown
 from aftershock.cases.records import Case, case_key
 from aftershock.errors import UserError
+from aftershock.outline.build import collector_paused
 from aftershock.wording import counted
 
 
@@ -21,6 +22,7 @@ class _Found(NamedTuple):
     file: str
 
 
+@collector_paused()
 def load_cases(paths: Iterable[str | os.PathLike[str]]) -> Imported:
     """A folder stands for the feature files below it.
 

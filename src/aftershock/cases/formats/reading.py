@@ -14,17 +14,20 @@ from aftershock.cases.formats.workbooks import workbook_sheets
 from aftershock.cases.formats.writing import case_rows
 from aftershock.cases.formats.yaml_cases import read_yaml
 from aftershock.errors import UserError
+from aftershock.outline.build import collector_paused
 
 _ZIP = b"PK\x03\x04"
 _OLD_OR_LOCKED_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
+@collector_paused()
 def read_cases(name: str, content: bytes, columns: Mapping[int, Field] | None = None) -> Imported:
     """The name's ending tells the format. `columns` corrects the guesses that `preview` gave."""
     opened = _opened(name, content)
     return opened.read(columns or {}) if isinstance(opened, Tables) else opened
 
 
+@collector_paused()
 def preview(name: str, content: bytes) -> Preview:
     """A table's first rows as they are. Other files show their first cases, as a table."""
     opened = _opened(name, content)

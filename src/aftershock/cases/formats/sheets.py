@@ -101,7 +101,8 @@ def _fit(head: str, separator: str) -> tuple[int, int]:
 
 
 def _csv_rows(name: str, text: str, separator: str) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
+    # A StringIO would hold four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     read = 0
     try:
         for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):

@@ -115,9 +115,6 @@ def tickets(items: Iterable[str]) -> list[str]:
 
 def _ticket_keys(item: str) -> list[str]:
     """The keys in `PROJ-1 PROJ-2`, `PROJ-1 (Sign-in)` or an address. Other text is kept whole."""
-    # YAML and spreadsheets both make the # awkward to type.
-    if item.isdecimal():
-        return [f"#{item}"]
     keys = []
     for part in item.split():
         part = part.strip("()[]<>:.")

@@ -83,6 +83,8 @@ class _Survey:
 
         parser.StartElementHandler = start
         parser.Parse(xml, True)
+        # The two refer to each other, and would keep `uses` alive.
+        parser.StartElementHandler = None
         area = f"with a sheet of {height:,} rows and {width:,} columns"
         self._budget.spend(max(height * width, 0) * ITEM_BYTES, area)
         self._text_uses.update(uses)
