@@ -5,15 +5,21 @@ import pytest
 from aftershock.settings import Settings, SettingsError, load_settings, matches
 
 
+def load(folder, root):
+    return load_settings(
+        folder.relative_to(root).as_posix(), lambda path: (root / path).read_bytes()
+    )
+
+
 def write(folder, text):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "pyproject.toml").write_text(text, encoding="utf-8")
 
 
 def test_no_file_and_no_table_give_the_defaults(tmp_path):
-    assert load_settings(tmp_path, tmp_path) == Settings()
+    assert load(tmp_path, tmp_path) == Settings()
     write(tmp_path, "[tool.ruff]\n")
-    assert load_settings(tmp_path, tmp_path) == Settings()
+    assert load(tmp_path, tmp_path) == Settings()
 
 
 def test_patterns_start_at_the_folder_of_their_file(tmp_path):
@@ -24,7 +30,7 @@ def test_patterns_start_at_the_folder_of_their_file(tmp_path):
         must_run = {"db/*" = ["tests/test_db.py::test_row[a/../b]"]}
     """
     write(tmp_path / "app", table)
-    assert load_settings(tmp_path / "app", tmp_path) == Settings(
+    assert load(tmp_path / "app", tmp_path) == Settings(
         full_run=["app/schema", "common/*.sql"],
         inert=["app/docs/*.txt"],
         must_run={"app/db/*": ["app/tests/test_db.py::test_row[a/../b]"]},
@@ -35,22 +41,22 @@ def test_nearest_table_wins(tmp_path):
     write(tmp_path, '[tool.aftershock]\ninert = ["outer"]')
     write(tmp_path / "a", '[tool.aftershock]\ninert = ["inner"]')
     write(tmp_path / "a/b", "[tool.ruff]")
-    assert load_settings(tmp_path / "a/b", tmp_path).inert == ["a/inner"]
+    assert load(tmp_path / "a/b", tmp_path).inert == ["a/inner"]
 
 
 def test_table_above_the_checkout_is_not_read(tmp_path):
     write(tmp_path, '[tool.aftershock]\ninert = ["*"]')
-    assert load_settings(tmp_path / "repo", tmp_path / "repo") == Settings()
+    assert load(tmp_path / "repo", tmp_path / "repo") == Settings()
 
 
 def test_byte_order_mark_is_allowed(tmp_path):
     write(tmp_path, '\ufeff[tool.aftershock]\ninert = ["a"]')
-    assert load_settings(tmp_path, tmp_path).inert == ["a"]
+    assert load(tmp_path, tmp_path).inert == ["a"]
 
 
 def test_folder_name_is_not_taken_for_a_pattern(tmp_path):
     write(tmp_path / "app[1]", '[tool.aftershock]\nfull_run = ["*.sql"]')
-    assert matches("app[1]/a.sql", load_settings(tmp_path / "app[1]", tmp_path).full_run)
+    assert matches("app[1]/a.sql", load(tmp_path / "app[1]", tmp_path).full_run)
 
 
 @pytest.mark.parametrize(
@@ -71,15 +77,15 @@ def test_folder_name_is_not_taken_for_a_pattern(tmp_path):
 def test_mistake_is_named_with_its_file(tmp_path, line, complaint):
     write(tmp_path, f"[tool.aftershock]\n{line}")
     with pytest.raises(SettingsError) as caught:
-        load_settings(tmp_path, tmp_path)
+        load(tmp_path, tmp_path)
     assert complaint in str(caught.value)
-    assert str(tmp_path / "pyproject.toml") in str(caught.value)
+    assert str(caught.value).startswith("pyproject.toml")
 
 
 def test_our_entry_must_be_a_table(tmp_path):
     write(tmp_path, "[tool]\naftershock = true")
     with pytest.raises(SettingsError, match="must be a table"):
-        load_settings(tmp_path, tmp_path)
+        load(tmp_path, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,8 @@ class Rule(StrEnum):
     NO_GIT = "no-git"
     NO_COMMITS = "no-commits"
     UNKNOWN_REF = "unknown-ref"
+    NO_DEFAULT_BRANCH = "no-default-branch"
+    BAD_PATCH = "bad-patch"
     NO_MERGE_BASE = "no-merge-base"
     GIT_FAILED = "git-failed"
     SYNTAX_ERROR = "syntax-error"
@@ -28,6 +30,8 @@ class Rule(StrEnum):
     NATIVE_CODE_CHANGED = "native-code-changed"
     LINK_CHANGED = "link-changed"
     UNEXPLAINED_FILE = "unexplained-file"
+    CUSTOM_COLLECTOR = "custom-collector"
+    SELECTION_REJECTED = "selection-rejected"
     PINS_UNREADABLE = "pins-unreadable"
 
 

@@ -2,20 +2,21 @@
 
 import glob
 import re
-import tomllib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fnmatch import translate
 from functools import cache
-from pathlib import Path
+from pathlib import PurePosixPath
 from posixpath import normpath
 from typing import NamedTuple
+
+from aftershock.errors import UserError
 
 # Each `**/` doubles the forms of a pattern. Any further ones match one folder or more.
 MAX_DEPTH_MARKS = 6
 KEYS = ("full_run", "inert", "must_run")
 
 
-class SettingsError(Exception):
+class SettingsError(UserError):
     """A setting is misspelt or has the wrong type."""
 
 
@@ -25,20 +26,32 @@ class Settings(NamedTuple):
     full_run: Sequence[str] = ()
     inert: Sequence[str] = ()
     must_run: Mapping[str, Sequence[str]] = {}
+    # acquit's `assume_inert`: plain fnmatch patterns, which never cover code or configuration.
+    assume_inert: Sequence[str] = ()
 
 
-def load_settings(start: Path, root: Path) -> Settings:
-    """Read the nearest pyproject.toml that has our table, from `start` up to `root`."""
-    for folder in (start, *start.parents):
-        if not folder.is_relative_to(root):
-            break
-        file = folder / "pyproject.toml"
-        if file.is_file() and (table := _read_table(file)) is not None:
+def load_settings(start: str, read: Callable[[str], bytes]) -> Settings:
+    """Read the nearest pyproject.toml that has our table, from a folder up to the git root.
+
+    `read` takes a path from that root, and raises OSError where there is no such file.
+    """
+    folders = [PurePosixPath(start), *PurePosixPath(start).parents]
+    for folder in folders:
+        file = str(folder / "pyproject.toml")
+        if (table := tool_table(file, read, "aftershock")) is not None:
             try:
-                return _validate(table, folder.relative_to(root))
+                settings = _validate(table, folder)
             except SettingsError as error:
                 raise SettingsError(f"{file}: [tool.aftershock] {error}") from None
-    return Settings()
+            break
+    else:
+        settings = Settings()
+    return settings._replace(assume_inert=_assumed_inert(folders, read))
+
+
+def tool_table(file: str, read: Callable[[str], bytes], name: str) -> object:
+    tools = _document(file, read, name).get("tool")
+    return tools.get(name) if isinstance(tools, dict) else None
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
@@ -63,16 +76,34 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile("|".join(translate(form + end) for form in forms for end in ("", "/*")))
 
 
-def _read_table(file: Path) -> object:
+def _document(file: str, read: Callable[[str], bytes], word: str) -> dict[str, object]:
+    """A file without the word has nothing for us, and parsing takes longer than most selections."""
     try:
-        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        content = read(file)
+    except OSError:
+        return {}
+    if word.encode() not in content and b"\0" not in content:
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
     except ValueError as error:
         raise SettingsError(f"{file} is not valid TOML: {error}") from None
-    tools = document.get("tool")
-    return tools.get("aftershock") if isinstance(tools, dict) else None
 
 
-def _validate(table: object, folder: Path) -> Settings:
+def _assumed_inert(folders: Iterable[PurePosixPath], read: Callable[[str], bytes]) -> Sequence[str]:
+    """What a project has vouched for to acquit, whose own file wins over pyproject.toml."""
+    key = "assume_inert"
+    for folder in folders:
+        table: object = _document(file := str(folder / ".acquit.toml"), read, key)
+        table = table or tool_table(file := str(folder / "pyproject.toml"), read, "acquit")
+        if isinstance(table, dict) and key in table:
+            return _patterns(f"{key}' in '{file}", table[key], folder)
+    return ()
+
+
+def _validate(table: object, folder: PurePosixPath) -> Settings:
     if not isinstance(table, dict):
         raise SettingsError("must be a table")
     for key in table:
@@ -99,7 +130,7 @@ def _unknown(key: str) -> str:
     return f"has no setting '{key}'. {hint}"
 
 
-def _patterns(name: str, value: object, folder: Path) -> list[str]:
+def _patterns(name: str, value: object, folder: PurePosixPath) -> list[str]:
     if not isinstance(value, list) or not all(
         isinstance(each, str) and each.strip() for each in value
     ):
@@ -107,6 +138,6 @@ def _patterns(name: str, value: object, folder: Path) -> list[str]:
     return [_anchor(pattern, folder) for pattern in value]
 
 
-def _anchor(pattern: str, folder: Path) -> str:
+def _anchor(pattern: str, folder: PurePosixPath) -> str:
     path, mark, test = pattern.strip().partition("::")
     return normpath(f"{glob.escape(folder.as_posix())}/" + path.replace("\\", "/")) + mark + test

@@ -1,5 +1,6 @@
 """Small repositories in which a dependency is easy to miss, each judged recorded and cold."""
 
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -22,6 +23,21 @@ def files_of(case, side):
     return files | {path: bytes.fromhex(text) for path, text in case.get(f"{side}_hex", {}).items()}
 
 
+def left_out_by_select(project, case, flags):
+    project.env["PYTEST_ADDOPTS"] = shlex.join(case["args"])
+    targets = project.select(*flags)
+    del project.env["PYTEST_ADDOPTS"]
+    chosen = [each for path, tests in targets.items() for each in tests or [path]]
+    starts = [
+        "" if each == "./" else each if each.endswith("/") else each + mark
+        for each in chosen
+        for mark in ("::", "[")
+    ]
+    return [
+        test for test in case["breaks"] if not (test in chosen or test.startswith(tuple(starts)))
+    ]
+
+
 @pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
 def test_broken_tests_run_and_spare_ones_do_not(file, tmp_path):
     case = tomllib.loads(file.read_text(encoding="utf-8"))
@@ -36,7 +52,11 @@ def test_broken_tests_run_and_spare_ones_do_not(file, tmp_path):
     for path in case["remove"]:
         (project.root / path).unlink()
 
-    problems = []
+    problems = [
+        f"select {' '.join(flags)} missed {test}"
+        for flags in (["--cold"], [])
+        for test in left_out_by_select(project, case, flags)
+    ]
     for mode, flag in (("cold", "--impact-cold"), ("recorded", "--impact")):
         result = project.pytest(flag, *case["args"])
         missed = [test for test in case["breaks"] if result.outcomes.get(test) != "failed"]

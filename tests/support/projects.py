@@ -62,6 +62,15 @@ class Result:
 
 
 @dataclass
+class Printed:
+    """What an `aftershock` command did."""
+
+    status: int
+    out: str
+    err: str
+
+
+@dataclass
 class PausedRun:
     process: subprocess.Popen
     result: Result | None = None
@@ -145,6 +154,37 @@ class Project:
             result = self.impact(f"--impact-explain-json={file}", *arguments, **options)
             return result, json.loads(file.read_bytes())
 
+    def aftershock(self, *arguments, cwd="", stdin=b""):
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "aftershock", *map(str, arguments)],
+            cwd=self.root / cwd,
+            env=self.environment(),
+            input=stdin,
+            capture_output=True,
+            timeout=120,
+        )
+        printed = Printed(
+            done.returncode, *(os.fsdecode(each) for each in (done.stdout, done.stderr))
+        )
+        print("$ aftershock", *arguments, f"\n{printed.out}{printed.err}")
+        assert "Traceback" not in printed.err
+        return printed
+
+    def select(self, *arguments, **options):
+        printed = self.aftershock("select", "--format=json", *arguments, **options)
+        assert printed.status == 0
+        return json.loads(printed.out)
+
+    def environment(self, **more):
+        env = _environment() | {
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONPATH": str(SUPPORT),
+            "PYTHONUTF8": "1",
+            "AFTERSHOCK_DEBUG": "1",
+        }
+        return {name: value for name, value in (env | more | self.env).items() if value is not None}
+
     def pytest(self, *arguments, cwd=""):
         with tempfile.TemporaryDirectory() as scratch:
             return _finish(self.start(*arguments, cwd=cwd, scratch=scratch), scratch)
@@ -162,17 +202,11 @@ class Project:
 
     def start(self, *arguments, scratch, cwd="", pause=None):
         plugins = [f"-p{name}" for name in ("aftershock", "probe", *self.plugins)]
-        env = _environment()
-        env |= {
-            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-            "PYTEST_PROBE_FILE": str(Path(scratch, "probe.json")),
-            "PYTEST_PROBE_PAUSE": pause,
-            "PYTEST_PROBE_PRELUDE": dedent(self.prelude),
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONPATH": str(SUPPORT),
-            "PYTHONUTF8": "1",
-            "AFTERSHOCK_DEBUG": "1",
-        }
+        env = self.environment(
+            PYTEST_PROBE_FILE=str(Path(scratch, "probe.json")),
+            PYTEST_PROBE_PAUSE=pause,
+            PYTEST_PROBE_PRELUDE=dedent(self.prelude),
+        )
         return subprocess.Popen(
             [
                 sys.executable,
@@ -185,7 +219,7 @@ class Project:
                 *arguments,
             ],
             cwd=self.root / cwd,
-            env={name: value for name, value in (env | self.env).items() if value is not None},
+            env=env,
             stdin=subprocess.PIPE if pause else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -195,9 +229,9 @@ class Project:
 
 
 def _environment():
-    own = ("PYTEST_", "GIT_")
+    own = ("PYTEST_", "GIT_", "GITHUB_", "CI_")
     return {
-        name: value for name, value in os.environ.items() if not name.startswith(own)
+        name: value for name, value in os.environ.items() if not f"{name}_".startswith(own)
     } | PLAIN_GIT
 
 

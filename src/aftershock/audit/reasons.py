@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-ARROW = " -> "
+from aftershock.select.graph import ARROW
+
 UNEXPLAINED = "no reason was given"
 # By a step in the chain from a change to a test. The broadest step is to blame, so it comes first.
 KINDS = {

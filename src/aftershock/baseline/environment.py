@@ -97,12 +97,15 @@ def describe_process(options: Mapping[str, str], variables: Mapping[str, str]) -
     }
 
 
-def find_distributions() -> dict[str, Path]:
+def find_distributions(root: Path) -> dict[str, Path]:
     """The metadata folder of each installed distribution. importlib.metadata is far slower."""
+    # Which of the project's folders are on the path depends on how Python was started.
+    entries = [os.path.abspath(entry) for entry in sys.path]
+    entries = [e for e in entries if e.endswith("-packages") or not Path(e).is_relative_to(root)]
     found: dict[str, Path] = {}
-    for entry in sys.path:
+    for entry in (*entries, str(root), str(root / "src")):
         with suppress(OSError, ValueError):
-            for name in os.listdir(entry or "."):
+            for name in os.listdir(entry):
                 if name.endswith((".dist-info", ".egg-info")):
                     project = name.rpartition(".")[0].partition("-")[0].lower().replace(".", "_")
                     found.setdefault(project, Path(entry, name))
@@ -110,20 +113,30 @@ def find_distributions() -> dict[str, Path]:
 
 
 def describe_packages(
+    root: Path,
     known: Mapping[str, tuple[str, Sequence[str]]],
 ) -> dict[str, tuple[str, Sequence[str]]]:
     packages = {}
-    for name, folder in find_distributions().items():
+    for name, folder in find_distributions(root).items():
         version = _version(folder)
         is_known = name in known and known[name][0] == version
         packages[name] = known[name] if is_known else (version, sorted(set(_modules(folder))))
     return packages
 
 
-def locally_built_modules() -> set[str]:
+def locally_built_modules(root: Path) -> set[str]:
     """The modules that were installed from a folder or a file, as tox installs a project."""
-    folders = filter(_is_local_build, find_distributions().values())
+    folders = filter(_is_local_build, find_distributions(root).values())
     return {module for folder in folders for module in _modules(folder)}
+
+
+def pytest_plugins_of(distribution: Path) -> list[str]:
+    """The modules that a distribution has pytest load."""
+    with suppress(OSError, ValueError):
+        text = (distribution / "entry_points.txt").read_text(encoding="utf-8")
+        section = text.partition("[pytest11]")[2].partition("\n[")[0]
+        return re.findall(r"=\s*([\w.]+)", section)
+    return []
 
 
 def _is_local_build(folder: Path) -> bool:

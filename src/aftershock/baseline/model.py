@@ -4,24 +4,28 @@ import json
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from hashlib import sha256
+from typing import Any, NamedTuple, Protocol
 
 from aftershock.baseline.environment import Environment
 from aftershock.facts import OPENED
 from aftershock.outline.layout import Layout
 from aftershock.outline.model import Outline
+from aftershock.repo.tree import digest_of
 from aftershock.rules import Doubt, Rule
 
 SUMMARY = "summary"
 TESTS = "tests"
 TRACES = "traces"
 FACTS = "facts"
+SPLIT = "split"
 LINES = "lines/"
 OUTLINE = "outline/"
 LAYOUT = "layout/"
 
 # The digest of a file that changed while tests ran. It differs from every real one.
 UNKNOWN = ""
+FAILED = "failed last time"
 
 
 class FileRecord(NamedTuple):
@@ -31,6 +35,9 @@ class FileRecord(NamedTuple):
     complete_for: str | None
     # Its collection failed, or was affected by a change and has not been repeated.
     due: bool = False
+
+    def is_complete(self, marks: str) -> bool:
+        return self.complete_for in ("", marks)
 
 
 class TestRecord(NamedTuple):
@@ -44,6 +51,8 @@ class Due(NamedTuple):
     reason: str
     # The -m expression that deselected it, under which its file need not be collected for it.
     hidden_by: str | None = None
+    # How long it took when it last passed.
+    seconds: float | None = None
 
 
 class TraceRecord(NamedTuple):
@@ -67,6 +76,22 @@ class Summary(NamedTuple):
     files: dict[str, FileRecord]
     due: dict[str, Due]
     next_trace: int
+    # Those of the files that git ignores.
+    ignored: Sequence[str]
+    # A digest of the settings in pytest's configuration file.
+    configuration: str
+    saved_at: int
+
+
+class Split(NamedTuple):
+    """How a selection was split into shards."""
+
+    # The code that it was for, and the number of shards.
+    code: str
+    shards: int
+    owners: dict[str, int]
+    # The shards that have run into this baseline.
+    done: Sequence[int] = ()
 
 
 class Baseline:
@@ -99,15 +124,22 @@ class Baseline:
         return dict(self._decode(FACTS))
 
     @cached_property
+    def split(self) -> Split | None:
+        return Split._make(self._decode(SPLIT)) if SPLIT in self.parts else None
+
+    @cached_property
+    def durations(self) -> dict[str, float]:
+        waiting = {test: due.seconds for test, due in self.summary.due.items() if due.seconds}
+        return waiting | {test: record.seconds for test, record in self.tests.items()}
+
+    @cached_property
     def modules(self) -> list[str]:
         """The Python files that were run."""
         return [name.removeprefix(OUTLINE) for name in self.parts if name.startswith(OUTLINE)]
 
     def lines(self, path: str) -> list[tuple[int, list[int]]]:
         """Each distinct set of a file's lines that was run, and the traces that ran it."""
-        if LINES + path not in self.parts:
-            return []
-        return [(int(lines, 16), traces) for lines, traces in self._decode(LINES + path)]
+        return decode_lines(self.parts, path)
 
     def opened_files(self) -> list[str]:
         return [fact.removeprefix(OPENED) for fact in self.facts if fact.startswith(OPENED)]
@@ -129,10 +161,26 @@ class Baseline:
         return self._outlines[path]
 
     def _decode(self, name: str) -> Any:
-        try:
-            return json.loads(zlib.decompress(self.parts[name]))
-        except (KeyError, zlib.error, TypeError, ValueError) as error:
-            raise corrupt(error) from None
+        return decode(self.parts, name)
+
+
+def decode(parts: Mapping[str, bytes], name: str) -> Any:
+    try:
+        return json.loads(zlib.decompress(parts[name]))
+    except (KeyError, zlib.error, TypeError, ValueError) as error:
+        raise corrupt(error) from None
+
+
+class Stored(Protocol):
+    parts: Mapping[str, bytes]
+
+
+def digest_of_records(*lanes: Stored | None) -> str:
+    return digest_of(
+        (f"{number} {name}", sha256(data).hexdigest())
+        for number, lane in enumerate(lanes)
+        for name, data in (lane.parts.items() if lane else ())
+    )
 
 
 def encode(value: object) -> bytes:
@@ -145,6 +193,11 @@ def outline_parts(path: str, outline: Outline) -> dict[str, bytes]:
 
 def encode_lines(rows: Mapping[int, Sequence[int]]) -> bytes:
     return encode([(f"{lines:x}", traces) for lines, traces in rows.items()])
+
+
+def decode_lines(parts: Mapping[str, bytes], path: str) -> list[tuple[int, list[int]]]:
+    rows = decode(parts, LINES + path) if LINES + path in parts else ()
+    return [(int(lines, 16), numbers) for lines, numbers in rows]
 
 
 def corrupt(error: object) -> Doubt:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from aftershock.baseline.model import Due
+from aftershock.baseline.model import Due, Split
 
 
 class NewTrace(NamedTuple):
@@ -43,3 +43,6 @@ class Recording(NamedTuple):
     # Libraries that belong to no distribution, and where they are.
     loose_modules: Mapping[str, str]
     copies: Sequence[str]
+    # In a sharded run: the split, and the tests that it left to other shards.
+    split: Split | None = None
+    elsewhere: Sequence[str] = ()

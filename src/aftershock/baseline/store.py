@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import Baseline, corrupt
 from aftershock.rules import Doubt, Rule
 
 FOLDER = ".aftershock"
 VERSION = 1
 BUSY_SECONDS = 60
+# Imported coverage data holds for any platform.
+COVERAGE_LANE = "coverage"
 
 # Statement N takes a file from version N to N + 1.
 MIGRATIONS = (
@@ -30,19 +33,33 @@ def current_lane() -> str:
 
 
 class Store:
-    def __init__(self, project: Path) -> None:
-        self.file = project / FOLDER / "baseline.db"
-        self.lane = current_lane()
+    def __init__(self, file: Path, lane: str = "") -> None:
+        self.file = file
+        self.lane = lane or current_lane()
 
-    def load(self) -> Baseline | None:
+    @classmethod
+    def of(cls, project: Path, lane: str = "") -> "Store":
+        return cls(project / FOLDER / "baseline.db", lane)
+
+    def lanes(self) -> list[str]:
         if not self.file.exists():
-            return None
+            return []
         with self._transaction("BEGIN") as database:
             if not self._version(database):
                 raise corrupt("it is empty")
-            if baseline := self._read(database):
-                return baseline
-            others = [row[0] for row in database.execute("SELECT lane FROM lanes ORDER BY lane")]
+            return [row[0] for row in database.execute("SELECT lane FROM lanes ORDER BY lane")]
+
+    def load_coverage(self) -> Coverage | None:
+        lane = Store(self.file, COVERAGE_LANE).load() if COVERAGE_LANE in self.lanes() else None
+        return Coverage(lane.parts) if lane else None
+
+    def load(self) -> Baseline | None:
+        lanes = self.lanes()
+        if self.lane in lanes:
+            with self._transaction("BEGIN") as database:
+                return self._read(database)
+        if not (others := [lane for lane in lanes if lane != COVERAGE_LANE]):
+            return None
         raise Doubt(
             Rule.BASELINE_OTHER_PYTHON,
             f"the baseline has records for {', '.join(others)} but not for {self.lane}",
@@ -58,6 +75,9 @@ class Store:
             if doubt.notice.rule != Rule.BASELINE_CORRUPT:
                 raise
             self._start_again(revise)
+
+    def replace(self, parts: Parts) -> None:
+        self.update(lambda _: parts)
 
     def _start_again(self, revise: Callable[[Baseline | None], Parts]) -> None:
         try:
@@ -135,8 +155,8 @@ class Store:
     def _make_folder(self) -> None:
         ignore = self.file.with_name(".gitignore")
         try:
-            self.file.parent.mkdir(exist_ok=True)
-            if not ignore.exists() or not ignore.stat().st_size:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            if self.file.parent.name == FOLDER and not (ignore.exists() and ignore.stat().st_size):
                 ignore.write_text("*\n", encoding="utf-8")
         except OSError as error:
             raise self._unavailable(error) from None

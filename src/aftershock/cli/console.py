@@ -16,6 +16,10 @@ def tell(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
 
 
+def show(line: str) -> None:
+    print(printable(line))
+
+
 def complain(cause: str, remedy: str = "", output: Iterable[str] = ()) -> None:
     tell(f"{PREFIX}{cause}.")
     for line in output:

@@ -1,10 +1,8 @@
 """Reduce Python source to an outline."""
 
 import ast
-import gc
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from aftershock.outline import model, vocabulary
@@ -43,18 +41,6 @@ def build_outline(source: bytes) -> Outline:
         return Outline(failure=_describe(error))
     except (RecursionError, MemoryError):
         return Outline(failure=TOO_DEEP)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Outlining makes many objects and few cycles, so collections would be mostly wasted."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def compile_failure(source: bytes) -> str:
@@ -194,7 +180,9 @@ class _Builder:
         _note_effect(node, draft)
         if isinstance(node, ast.Assign | ast.AnnAssign) and (value := node.value):
             draft.origins = sources_of(value)
-            if isinstance(value, ast.Constant):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            is_unpacked = any(isinstance(each, ast.Tuple | ast.List) for each in targets)
+            if isinstance(value, ast.Constant) and not is_unpacked:
                 facts.flags |= model.LITERAL
             elif isinstance(value, CONTAINERS) and place.owner:
                 self.containers.update(f"{place.owner}.{name}[]" for name in facts.stores)
@@ -328,6 +316,7 @@ class _Builder:
         is_generator = any(step.facts.flags & model.GENERATOR for step in scope.steps)
         header.facts.shape.append(f"yields {is_generator}")
         header.facts.flags |= model.GENERATOR if is_generator else 0
+        header.facts.flags |= model.DEFERS if isinstance(node, ast.AsyncFunctionDef) else 0
 
     def _steps(
         self, body: Sequence[ast.stmt], scope: Scope, parent: int, block: int, *, checks: bool
@@ -360,6 +349,7 @@ class _Builder:
                 self._steps(block, scope, index, number, checks=attempts)
         elif isinstance(node, Function):
             self._scan_function_header(node, draft)
+            facts.flags |= model.DEFERS
             facts.shape += (str(self.lazy_annotations), ast.get_docstring(node, clean=False) or "")
             facts.scan_annotations(
                 [*(p.annotation for p in parameters_of(node.args)), node.returns]

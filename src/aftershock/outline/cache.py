@@ -1,5 +1,6 @@
 """Outlines by the content of their source, so that each version of a file is parsed once."""
 
+import gc
 import sqlite3
 import sys
 import zlib
@@ -12,6 +13,18 @@ from aftershock.outline.build import build_outline
 from aftershock.outline.model import FORMAT, Outline
 
 MAX_ENTRIES = 50_000
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Outlining makes many objects and few cycles, so collections would be mostly wasted."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class OutlineCache:
@@ -32,7 +45,7 @@ class OutlineCache:
         return self._outlines[key]
 
     @contextmanager
-    def backed_by(self, find_folder: Callable[[], Path | None]) -> Iterator[None]:
+    def backed_by(self, find_folder: Callable[[], Path | None] | None) -> Iterator[None]:
         """Use a file too. All in it can be derived again, so an error costs only time."""
         self._find_folder = find_folder
         try:

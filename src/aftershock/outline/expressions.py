@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from aftershock.outline import vocabulary
-from aftershock.outline.model import AUTOUSE, CODE_TEXT, GENERATOR, RESULT, RISKY
+from aftershock.outline.model import AUTOUSE, CODE_TEXT, DEFERS, GENERATOR, RESULT, RISKY
 from aftershock.outline.texts import mentions
 
 _LITERAL_TYPE = re.compile(r"Literal\[[^\]]*\]")
@@ -250,6 +250,8 @@ class Facts:
             return
         elif kind is ast.Yield or kind is ast.YieldFrom:
             self.flags |= GENERATOR
+        elif kind is ast.Lambda or kind is ast.GeneratorExp or kind is ast.Await:
+            self.flags |= DEFERS
         elif kind is ast.AugAssign and type(node.target) is ast.Name:
             self.values.add(node.target.id)
             self.writes.add(node.target.id)

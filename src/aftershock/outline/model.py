@@ -41,6 +41,7 @@ ENTANGLED = 1 << 12  # a `try`, loop or `with`: each statement in it can steer t
 GUARDED = 1 << 13  # a function that checks the state that it writes, as caches do
 CONTAINER = 1 << 14  # binds a dict, list or set that is written out
 RETURNS = 1 << 15  # a function that returns a value
+DEFERS = 1 << 16  # holds code that may run later: a nested or async function, a lambda
 
 STAR = "*"
 # In a chain, the result of calling what precedes it.

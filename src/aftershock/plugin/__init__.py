@@ -3,13 +3,15 @@
 PYTEST_DONT_REWRITE
 """
 
+import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Generator
 
 import pytest
 
 SESSION = "aftershock-session"
+SELECTION_VARIABLE = "AFTERSHOCK_SELECTION"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,9 +28,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--impact-base",
         default="HEAD",
         metavar="REF",
-        help="What tests without a record are compared with (default: HEAD).",
+        help="What tests without a record are compared with: a ref or auto (default: HEAD).",
+    )
+    group.addoption(
+        "--impact-diff",
+        metavar="DIFF",
+        help="Compare them with a patch file, A..B or A...B instead.",
     )
     switch("--impact-no-merge-base", "Compare with REF itself, not its merge base with HEAD.")
+    group.addoption(
+        "--impact-selection",
+        metavar="REPORT",
+        help=f"Skip what a report skips, if it is for this tree (default: ${SELECTION_VARIABLE}).",
+    )
+    switch("--impact-canary", "Run every test, and raise an alarm if a skip would have hidden one.")
+    group.addoption(
+        "--impact-shard", metavar="I/N", type=_shard, help="Run part I of N of the selected tests."
+    )
     switch("--impact-explain", "Give the reason why each test runs or is skipped.")
     group.addoption("--impact-explain-json", metavar="PATH", help="Write those reasons as JSON.")
     parser.addini(
@@ -52,8 +68,11 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _start(config: pytest.Config, options: Namespace) -> None:
-    flags = (options.impact, options.impact_record, options.impact_cold, options.impact_readonly)
-    if not any(flags) or options.help or config.pluginmanager.has_plugin(SESSION):
+    if options.help or config.pluginmanager.has_plugin(SESSION):
+        return
+    options.impact_selection = options.impact_selection or os.environ.get(SELECTION_VARIABLE)
+    flags = ("", "_record", "_cold", "_readonly", "_diff", "_selection", "_canary", "_shard")
+    if not any(getattr(options, f"impact{flag}") for flag in flags):
         return
     # pytest would rewrite the assertions in each of our modules, which takes longer than selecting.
     finders = sys.meta_path[:]
@@ -63,3 +82,10 @@ def _start(config: pytest.Config, options: Namespace) -> None:
     finally:
         sys.meta_path[:] = finders
     config.pluginmanager.register(Session(config, options), SESSION)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+        raise ArgumentTypeError(f"{text!r} is not of the form I/N, with I from 1 to N")
+    return int(number), int(count)

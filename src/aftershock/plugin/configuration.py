@@ -3,16 +3,18 @@
 import inspect
 import os
 import re
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
 from aftershock.outline.vocabulary import words
 from aftershock.plugin import internals
 from aftershock.plugin.items import Items
-from aftershock.select.suite import Suite
+from aftershock.select.suite import Suite, configured_names, fallback_patterns
 
 # Options that choose, order, spread or report tests, but cannot change an outcome.
 NEUTRAL_OPTIONS = words(
@@ -35,7 +37,6 @@ NEUTRAL_PLUGINS = words(
     "aftershock aftershock.plugin pytest-cov pytest-html pytest-sugar pytest-xdist xdist "
     "pytest_cov cacheprovider cov stepwise"
 )
-DOTTED = re.compile(r"[A-Za-z_][\w.]*")
 
 
 def describe_options(config: pytest.Config, root: Path) -> dict[str, str]:
@@ -76,32 +77,22 @@ def _spell(value: object) -> str:
 def describe_suite(config: pytest.Config, items: Items, options: Mapping[str, str]) -> Suite:
     doctests = list(config.getoption("doctestglob", None) or ["test*.txt"])
     doctests += ["*.py"] if config.getoption("doctestmodules", False) else []
-    fallbacks = [
-        each for line in config.getini("impact_fallback_files") for each in _forms(line, items)
-    ]
     cache = getattr(config, "cache", None)
     failed = cache.get("cache/lastfailed", {}) if cache else {}
-    texts = (*options.values(), os.environ.get("DJANGO_SETTINGS_MODULE", ""))
+    plugins = list(filter(inspect.ismodule, config.pluginmanager.get_plugins()))
     return Suite(
         test_patterns=config.getini("python_files"),
         doctest_patterns=doctests,
         scope=list(_scope(config, items)),
         marks=config.option.markexpr,
         config_file=(config.inipath and items.path_of(config.inipath)) or "",
-        plugins=set(_plugin_files(config, items)),
-        configured={name for text in texts for name in DOTTED.findall(text)},
+        plugins=set(_files(plugins, items)),
+        conftest_plugins=set(_files(_asked_for(plugins), items)),
+        configured=configured_names(options.values(), os.environ),
         options=options,
-        full_run_patterns=fallbacks,
+        full_run_patterns=fallback_patterns(config.getini("impact_fallback_files"), items.rootdir),
         last_failed=list(map(items.id_from_root, failed)) if isinstance(failed, dict) else (),
     )
-
-
-def _forms(pattern: str, items: Items) -> Iterator[str]:
-    """A pattern may start at the git root or at pytest's rootdir, or be a bare file name."""
-    yield pattern
-    yield items.id_from_root(pattern)
-    if "/" not in pattern:
-        yield f"*/{pattern}"
 
 
 def _scope(config: pytest.Config, items: Items) -> Iterator[str]:
@@ -110,8 +101,14 @@ def _scope(config: pytest.Config, items: Items) -> Iterator[str]:
         yield (os.path.exists(file) and items.path_of(file)) or ""
 
 
-def _plugin_files(config: pytest.Config, items: Items) -> Iterator[str]:
-    for plugin in config.pluginmanager.get_plugins():
-        file = getattr(plugin, "__file__", None) if inspect.ismodule(plugin) else None
+def _asked_for(plugins: Iterable[ModuleType]) -> Iterator[ModuleType | None]:
+    for plugin in plugins:
+        names = vars(plugin).get("pytest_plugins") or ()
+        yield from map(sys.modules.get, names.split(",") if isinstance(names, str) else names)
+
+
+def _files(plugins: Iterable[ModuleType | None], items: Items) -> Iterator[str]:
+    for plugin in plugins:
+        file = getattr(plugin, "__file__", None)
         if file and not file.endswith("conftest.py") and (path := items.path_of(file)):
             yield path

@@ -24,7 +24,7 @@ PLAIN_MARKS = words(f"parametrize skip skipif xfail usefixtures filterwarnings {
 class Items:
     def __init__(self, config: pytest.Config, places: Places) -> None:
         self._places = places
-        self._rootdir = Path(os.path.relpath(config.rootpath.resolve(), places.root)).as_posix()
+        self.rootdir = Path(os.path.relpath(config.rootpath.resolve(), places.root)).as_posix()
         self.path_of = cache(self._path_of)
         self._prefix = cache(self._find_prefix)
         self._fixtures: dict[int, tuple[object, list[Node]]] = {}
@@ -35,7 +35,7 @@ class Items:
 
     def id_from_root(self, nodeid: str) -> str:
         path, mark, rest = nodeid.partition("::")
-        return posixpath.normpath(f"{self._rootdir}/{path}") + mark + rest
+        return posixpath.normpath(f"{self.rootdir}/{path}") + mark + rest
 
     def file_of(self, node: pytest.Item | pytest.Collector) -> str:
         return self.path_of(node.path) or node.path.as_posix()

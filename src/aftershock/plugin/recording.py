@@ -8,13 +8,13 @@ from typing import Any
 import pytest
 
 from aftershock import facts
-from aftershock.baseline.model import Due
+from aftershock.baseline.model import FAILED, Due
 from aftershock.baseline.recording import Collected, Recording
 from aftershock.plugin import internals
 from aftershock.plugin.items import Items, is_always
 from aftershock.record.harvest import Harvest
 from aftershock.record.traces import Trace
-from aftershock.select.plan import FAILED, MARKED
+from aftershock.select.reaching import MARKED
 from aftershock.select.suite import file_of
 
 Wrapper = Generator[None, Any, Any]

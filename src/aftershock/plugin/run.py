@@ -11,29 +11,31 @@ from pathlib import Path
 
 import pytest
 
-from aftershock.baseline.environment import locally_built_modules
+from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import Baseline
 from aftershock.baseline.recording import Recording
 from aftershock.baseline.store import Store
-from aftershock.outline.build import collector_paused
-from aftershock.outline.cache import OutlineCache
+from aftershock.outline.cache import collector_paused
 from aftershock.plugin.configuration import describe_suite
+from aftershock.plugin.honouring import Honouring
 from aftershock.plugin.items import Items
 from aftershock.plugin.recording import RecordingHooks
 from aftershock.record.harvest import Harvest
 from aftershock.record.places import Places
-from aftershock.repo import git
+from aftershock.repo import git, outputs
 from aftershock.repo.bytecode import remove_stale_bytecode
-from aftershock.repo.copies import Copies
 from aftershock.repo.tree import WorkingTree, changed_paths
 from aftershock.rules import Doubt, Notice, Rule, internal_error
+from aftershock.select.bases import Base
 from aftershock.select.keeping import keep
+from aftershock.select.opening import path_from
 from aftershock.select.outlining import Outlining
-from aftershock.select.plan import Base, Plan
+from aftershock.select.plan import Plan, Test, Verdict
 from aftershock.select.records import RecordCheck
-from aftershock.select.suite import Suite
+from aftershock.select.shards import Shard
+from aftershock.select.suite import file_of
 from aftershock.select.workspace import Workspace
-from aftershock.settings import SettingsError, check_targets, load_settings
+from aftershock.settings import SettingsError, load_settings
 
 
 @contextmanager
@@ -57,6 +59,9 @@ class Run:
         self.notices: list[Notice] = []
         self.items: Items | None = None
         self.hooks: RecordingHooks | None = None
+        self.shard: Shard | None = None
+        self.honouring: Honouring | None = None
+        self._coverage: Coverage | None = None
         self._config = config
         self._workspace: Workspace | None = None
         self._store: Store | None = None
@@ -72,23 +77,29 @@ class Run:
             root = git.find_root(project := config.rootpath.resolve())
         except Doubt:
             project = root = git.find_root(config.invocation_params.dir)
-        settings = load_settings(project, root)
-        tree = WorkingTree(root)
-        check_targets(settings, tree.digests)
-        copies = Copies(tree, locally_built_modules)
-        variables = dict(os.environ)
-        self._workspace = Workspace(
-            tree, settings, Suite(), OutlineCache(), copies, variables, started
-        )
+        tree, folder = WorkingTree(root), config.invocation_params.dir
+        settings = load_settings(path_from(root, project), tree.read)
+        self._workspace = Workspace.open(tree, settings, started)
+        copies = self._workspace.copies
+        if options.impact_diff:
+            self.plan.base = Base.from_diff(options.impact_diff, folder)
+            tree.leave_out(outputs.strays(tree, [path_from(root, folder / options.impact_diff)]))
+        code = tree.code_digest() if options.impact_shard else ""
         places = Places(str(root), copies.originals)
         self.items = Items(config, places)
-        if not options.impact_cold:
-            self._store = Store(project)
+        if options.impact_selection and not self.is_record_run:
+            self.honouring = Honouring(folder / options.impact_selection, tree)
+            self.plan.base = self.honouring.base(self.plan.base)
+        is_trusting = self.honouring is not None and not self.honouring.needs_baseline
+        if not (options.impact_cold or (is_trusting and not _records(options))):
+            self._store = Store.of(project)
             self._load_baseline(self._store, tree)
+        if options.impact_shard:
+            self.shard = Shard.of(options.impact_shard, code, self._baseline)
         before = self._baseline.summary.digests if self._baseline else tree.digests
         remove_stale_bytecode(root, tree.edited.union(changed_paths(before, tree.digests)))
         is_newer = any(notice.rule == Rule.BASELINE_NEWER for notice in self._rejected)
-        if self._store and not (options.impact_readonly or is_newer or _only_looks(options)):
+        if self._store and _records(options) and not is_newer:
             with doubts_into(self.notices):
                 self._outlining = Outlining(self._workspace, self._baseline)
                 harvest = Harvest(places, self._outlining.layout)
@@ -102,6 +113,7 @@ class Run:
 
     def _load_baseline(self, store: Store, tree: WorkingTree) -> None:
         with doubts_into(self._rejected):
+            self._coverage = store.load_coverage()
             if baseline := store.load():
                 tree.watch(baseline.summary.watched)
                 self._baseline = baseline
@@ -117,17 +129,43 @@ class Run:
         with self._deciding(self._workspace):
             suite = describe_suite(config, self.items, options)
             workspace = self._workspace = self._workspace._replace(suite=suite)
+            if self.honouring is not None:
+                self.honouring.check(workspace, self._baseline, self._coverage)
+                if not self.honouring.needs_baseline:
+                    plan.scope = suite.scope
+                    return
             if not (self.is_record_run or plan.everything):
                 self._check = RecordCheck(workspace, self._baseline) if self._baseline else None
                 plan.make(workspace, self._check)
+                if self._check is None:
+                    plan.add_cold(workspace, None, self._coverage)
             # A baseline may have made the base needless, but a mistake in it should still show.
             if plan.base.ref != "HEAD" or config.option.impact_explain_json or not self._baseline:
                 self._resolve_base(workspace)
 
+    def skips_file(self, path: str) -> bool:
+        plan, honouring = self.plan, self.honouring
+        if honouring is not None and (plan.everything or not honouring.skips_file(path)):
+            return False
+        if honouring is not None and not honouring.needs_baseline:
+            return True
+        if path in plan.undecided_files:
+            self.decide_the_rest()
+        return path in plan.skipped_files
+
+    def judge(self, items: Items, tests: Sequence[Test]) -> list[Verdict]:
+        plan, honouring = self.plan, self.honouring
+        own = None
+        if plan.everything or honouring is None or honouring.needs_baseline:
+            if any(file_of(test.id) in plan.undecided_files for test in tests):
+                self.decide_the_rest()
+            own = plan.judge(tests, items.loaded_modules() if tests else ())
+        return own or [] if plan.everything or honouring is None else honouring.judge(tests, own)
+
     def decide_the_rest(self) -> None:
         if self._workspace is not None and self.plan.undecided_files:
             with self._deciding(self._workspace):
-                self.plan.add_cold(self._workspace, self._check)
+                self.plan.add_cold(self._workspace, self._check, self._coverage)
 
     @contextmanager
     def _deciding(self, workspace: Workspace) -> Iterator[None]:
@@ -200,6 +238,9 @@ def not_saved(notice: Notice) -> Notice:
     return notice._replace(rule=rule, cause=f"this run was not recorded: {notice.cause}")
 
 
-def _only_looks(options: Namespace) -> bool:
+def _records(options: Namespace) -> bool:
     names = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
-    return any(getattr(options, name, False) for name in names)
+    only_looks = options.impact_readonly or any(getattr(options, name, False) for name in names)
+    # A report is bound to the baseline that it was made from, and may serve several runs.
+    is_asked = options.impact or options.impact_record or not options.impact_selection
+    return is_asked and not only_looks

@@ -1,22 +1,25 @@
 """The hooks of a run that selects or records, alone or as xdist's controller or worker."""
 
+import os
 import pickle
 from argparse import Namespace
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from aftershock.baseline.model import Due
+from aftershock.baseline.model import FAILED, Due, Split
 from aftershock.baseline.recording import Recording
+from aftershock.plugin import SELECTION_VARIABLE
 from aftershock.plugin.configuration import describe_options
 from aftershock.plugin.run import Run, doubts_into, not_saved
 from aftershock.report import document, terminal
 from aftershock.report.outcome import Outcome, Selection
 from aftershock.rules import Notice
-from aftershock.select.plan import FAILED, Verdict
-from aftershock.select.suite import file_of, is_in_scope
+from aftershock.select.plan import Verdict
+from aftershock.select.shards import Shard
+from aftershock.select.suite import is_in_scope
 from aftershock.wording import PREFIX
 
 KEY = "aftershock"
@@ -29,7 +32,11 @@ class Session:
             raise pytest.UsageError(f"--impact-record writes a baseline, which {other} forbids")
         self._config = config
         self._run = Run(config, options)
+        self._is_canary: bool = options.impact_canary
         self._explains = bool(options.impact_explain or options.impact_explain_json)
+        self._split: Split | None = None
+        self._elsewhere: Sequence[str] = ()
+        self._failed: set[str] = set()
         self._options: dict[str, str] | None = None
         self._verdicts: list[tuple[str, Verdict]] = []
         self._skipped_files: set[str] = set()
@@ -56,7 +63,7 @@ class Session:
     def pytest_sessionstart(self) -> None:
         run = self._run
         if from_controller := getattr(self._config, "workerinput", {}).get(KEY):
-            run.plan = pickle.loads(from_controller)
+            run.plan, run.honouring, run.shard = pickle.loads(from_controller)
             return
         with doubts_into(run.plan.everything):
             run.decide(self._describe_options())
@@ -66,10 +73,17 @@ class Session:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        self._run.decide_the_rest()
-        node.workerinput[KEY] = pickle.dumps(self._run.plan)
+        run = self._run
+        run.decide_the_rest()
+        node.workerinput[KEY] = pickle.dumps((run.plan, run.honouring, run.shard))
 
     # Collection.
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        # xdist has started its workers by now. A pytest that a test starts is another project's.
+        if report := os.environ.pop(SELECTION_VARIABLE, None):
+            self._config.add_cleanup(lambda: os.environ.update({SELECTION_VARIABLE: report}))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, object, object]:
@@ -78,9 +92,10 @@ class Session:
         if ignored or self._explains or items is None:
             return ignored
         path = items.path_of(collection_path)
-        if path in plan.undecided_files:
-            self._run.decide_the_rest()
-        if path not in plan.skipped_files:
+        if path is None or not self._run.skips_file(path):
+            return ignored
+        if self._is_canary:
+            self._skipped_files.add(path)
             return ignored
         # pytest also asks about the neighbours of a file that it was given.
         if is_in_scope(path, plan.scope):
@@ -99,24 +114,49 @@ class Session:
             if run.hooks:
                 run.hooks.note_collection(config, found, items)
             if run.items and not run.is_record_run:
-                tests = [run.items.as_test(item) for item in items]
-                if any(file_of(test.id) in run.plan.undecided_files for test in tests):
-                    run.decide_the_rest()
-                verdicts = run.plan.judge(tests, run.items.loaded_modules() if tests else ())
+                verdicts = run.judge(run.items, [run.items.as_test(item) for item in items])
         if verdicts is None:
             causes = [notice.cause for notice in run.plan.everything]
             verdicts = [Verdict(True, (*causes, "--impact-record runs every test")[0])] * len(items)
-        judged = list(zip(items, verdicts, strict=True))
-        self._verdicts = [(item.nodeid, verdict) for item, verdict in judged]
-        if skipped := [item for item, verdict in judged if not verdict.runs]:
-            config.hook.pytest_deselected(items=skipped)
-            items[:] = [item for item, verdict in judged if verdict.runs]
+        if self._is_canary and run.items:
+            files = map(run.items.file_of, items)
+            verdicts = [
+                v._replace(runs=False) if f in self._skipped_files else v
+                for f, v in zip(files, verdicts, strict=True)
+            ]
+        self._verdicts = [(item.nodeid, each) for item, each in zip(items, verdicts, strict=True)]
+        judged = [
+            pair for pair in zip(items, verdicts, strict=True) if pair[1].runs or self._is_canary
+        ]
+        kept = self._own_share(judged)
+        if len(kept) < len(items):
+            running = set(kept)
+            config.hook.pytest_deselected(items=[item for item in items if item not in running])
+            items[:] = kept
         return result
+
+    def _own_share(self, judged: list[tuple[pytest.Item, Verdict]]) -> list[pytest.Item]:
+        run, option = self._run, self._config.option.impact_shard
+        if option is None:
+            return [item for item, _ in judged]
+        # Even where nothing else works, each test has to run exactly once.
+        shard = run.shard or Shard.of(option, "", None)
+        ids = {item: run.items.id_of(item) if run.items else item.nodeid for item, _ in judged}
+        shared = [ids[item] for item, verdict in judged if not verdict.is_local]
+        self._split = shard.divide(shared, [ids[item] for item, each in judged if each.is_local])
+        owners = self._split.owners
+        self._elsewhere = [test for test in ids.values() if owners[test] != shard.number]
+        return [item for item, test in ids.items() if owners[test] == shard.number]
 
     # The end.
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._finished.add(report.nodeid)
+        self.pytest_collectreport(report)
+
+    def pytest_collectreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if report.failed:
+            self._failed.add(report.nodeid)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str) -> None:
@@ -127,6 +167,7 @@ class Session:
         if output := getattr(node, "workeroutput", {}).pop(KEY, None):
             selection, recordings, everything, notices = pickle.loads(output)
             self._verdicts, self._skipped_files = selection.verdicts, set(selection.skipped_files)
+            self._elsewhere = selection.elsewhere
             self._recordings += recordings
             _add_new(self._run.plan.everything, everything)
             _add_new(self._run.notices, notices)
@@ -136,9 +177,9 @@ class Session:
         run, config = self._run, self._config
         failures: list[Notice] = []
         with doubts_into(failures):
-            self._recordings += [self._with_crashes(run.hooks.finish())] if run.hooks else []
+            self._recordings += [self._complete(run.hooks.finish())] if run.hooks else []
         _add_new(run.notices, [not_saved(each) for each in failures])
-        selection = Selection(self._verdicts, sorted(self._skipped_files))
+        selection = Selection(self._verdicts, sorted(self._skipped_files), self._elsewhere)
         if hasattr(config, "workeroutput"):
             output = (selection, self._recordings, run.plan.everything, run.notices)
             config.workeroutput[KEY] = pickle.dumps(output)
@@ -146,20 +187,36 @@ class Session:
         if not failures:
             run.save(self._recordings)
         tests_run = None if config.option.collectonly else len(self._finished)
-        outcome = self._outcome = Outcome(
-            run.plan, selection, tests_run, run.notices, run.is_record_run and run.hooks is not None
-        )
-        has_skipped = bool(outcome.deselected or selection.skipped_files)
+        is_recording = run.is_record_run and run.hooks is not None
+        outcome = Outcome(run.plan, selection, tests_run, run.notices, is_recording)
+        outcome = outcome._replace(is_from_report=run.honouring is not None)
+        if self._is_canary:
+            outcome = outcome._replace(
+                selection=selection._replace(skipped_files=()), alarms=self._alarms()
+            )
+        self._outcome = outcome
+        has_skipped = bool(outcome.deselected or selection.skipped_files or selection.elsewhere)
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and has_skipped:
             session.exitstatus = pytest.ExitCode.OK
         if target := config.option.impact_explain_json:
             with doubts_into(run.notices):
                 self._write_report(config.invocation_params.dir / target, outcome, session)
 
-    def _with_crashes(self, recording: Recording) -> Recording:
+    def _alarms(self) -> list[str]:
+        """The tests that failed, and the files that could not be collected, of those to skip."""
+        skipped = {test for test, verdict in self._verdicts if not verdict.runs}
+        items = self._run.items
+        return sorted(
+            test
+            for test in self._failed
+            if test in skipped or (items and items.id_from_root(test) in self._skipped_files)
+        )
+
+    def _complete(self, recording: Recording) -> Recording:
         items = self._run.items
         crashed = {items.id_from_root(test): Due(FAILED) for test in self._crashed} if items else {}
-        return recording._replace(due={**recording.due, **crashed})
+        due = {**recording.due, **crashed}
+        return recording._replace(due=due, split=self._split, elsewhere=self._elsewhere)
 
     def _write_report(self, file: Path, outcome: Outcome, session: pytest.Session) -> None:
         try:
@@ -185,6 +242,10 @@ class Session:
                 write(line)
         for line in terminal.messages(outcome):
             write(line, yellow=True)
+        if outcome.alarms:
+            terminalreporter.section("AFTERSHOCK CANARY ALARM", sep="!", red=True, bold=True)
+            for line in terminal.alarm(outcome.alarms):
+                write(line, red=True)
         if self._report_error:
             write(self._report_error, red=True)
         write(terminal.summary(outcome))

@@ -1,7 +1,5 @@
 """Configuration files by meaning: what pytest reads, what installs packages, and the rest."""
 
-import configparser
-import tomllib
 from posixpath import basename
 from typing import Any, NamedTuple
 
@@ -21,7 +19,7 @@ NEUTRAL_METADATA = frozenset(
 
 
 class Meaning(NamedTuple):
-    pytest: object
+    pytest: Any
     packaging: object
 
 
@@ -29,10 +27,31 @@ def meaning(path: str, content: bytes) -> Meaning:
     """Split a file that pytest may read. Raises ValueError if it is malformed."""
     text = content.decode("utf-8-sig")
     name = basename(path)
-    if name == "pyproject.toml":
-        return _pyproject(tomllib.loads(text))
+    return _toml(name, text) if name.endswith(".toml") else _ini(text)
+
+
+def pytest_settings(path: str, content: bytes) -> dict[str, Any] | None:
+    """The settings that pytest takes from a file, or None if it would go on to the next one."""
+    name, found = basename(path), meaning(path, content).pytest
     if name.endswith(".toml"):
-        return Meaning(tomllib.loads(text), None)
+        table = found if name == "pyproject.toml" else found.get("pytest", {})
+        return table.get("ini_options", table) if isinstance(table, dict) else None
+    section = found[name == "setup.cfg"]
+    if section is None:
+        return {} if name.endswith("pytest.ini") else None
+    return {key: " ".join(words) for key, words in section.items()}
+
+
+def _toml(name: str, text: str) -> Meaning:
+    import tomllib
+
+    document = tomllib.loads(text)
+    return _pyproject(document) if name == "pyproject.toml" else Meaning(document, None)
+
+
+def _ini(text: str) -> Meaning:
+    import configparser
+
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(text)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from aftershock.repo.tree import WorkingTree
+from aftershock.repo.tree import Tree
 
 
 class Copies:
-    def __init__(self, tree: WorkingTree, built_here: Callable[[], Collection[str]]) -> None:
+    def __init__(self, tree: Tree, built_here: Callable[[], Collection[str]]) -> None:
         """`built_here` gives the top-level modules that were installed from a local build."""
         self._tree = tree
         # By path below site-packages: the project's file, and the copy.

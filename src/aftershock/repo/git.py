@@ -13,18 +13,25 @@ def plain_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in hook_variables}
 
 
-def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+def start(folder: Path, *words: str) -> subprocess.Popen[bytes]:
     try:
-        return subprocess.run(
+        return subprocess.Popen(
             ["git", "--no-optional-locks", *words],
             cwd=folder,
             env=plain_environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
     except OSError as error:
         cause = f"git could not be started ({error.strerror})"
         raise Doubt(Rule.NO_GIT, cause, "Install git and put it on PATH.") from None
+
+
+def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
+    with start(folder, *words) as process:
+        streams = process.communicate()
+    return subprocess.CompletedProcess(words, process.returncode, *streams)
 
 
 def output(folder: Path, *words: str) -> bytes:
@@ -62,15 +69,15 @@ def resolve(root: Path, ref: str) -> str:
     raise Doubt(Rule.UNKNOWN_REF, f"'{ref}' is not in this clone", remedy)
 
 
-def merge_base(root: Path, ref: str, commit: str) -> str:
-    done = run(root, "merge-base", commit, "HEAD")
+def merge_base(root: Path, ref: str, commit: str, head: str) -> str:
+    done = run(root, "merge-base", commit, head)
     if not done.returncode:
         return done.stdout.decode().strip()
     if output(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
-        cause = f"this shallow clone has no merge base of '{ref}' and HEAD"
+        cause = f"this shallow clone has no merge base of '{ref}' and the head"
         raise Doubt(Rule.NO_MERGE_BASE, cause, "Deepen it with: git fetch --unshallow")
-    remedy = "Compare them directly with --impact-no-merge-base."
-    raise Doubt(Rule.NO_MERGE_BASE, f"'{ref}' and HEAD share no history", remedy)
+    remedy = "Compare them directly with --impact-no-merge-base, or as A..B."
+    raise Doubt(Rule.NO_MERGE_BASE, f"'{ref}' and the head share no history", remedy)
 
 
 def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:

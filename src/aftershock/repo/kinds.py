@@ -2,23 +2,24 @@
 
 import re
 from fnmatch import translate
+from functools import cache
 from posixpath import basename, splitext
 
 
-def _any_of(patterns: str) -> str:
-    return "|".join(translate(pattern) for pattern in patterns.lower().split())
+@cache
+def _any_of(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(translate(pattern) for pattern in patterns.lower().split()))
 
 
-PYTEST_CONFIGS = frozenset(
-    {
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        ".pytest.toml",
-        "pyproject.toml",
-        "setup.cfg",
-        "tox.ini",
-    }
+# In the order in which pytest looks for them.
+PYTEST_CONFIGS = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
 )
 MANIFESTS = """
     *requirements*.txt *requirements*.in constraints*.txt poetry.lock Pipfile Pipfile.lock uv.lock
@@ -40,7 +41,7 @@ TOOLING = """
     .travis.yml *appveyor.yml azure-pipelines.yml bitbucket-pipelines.yml Jenkinsfile *codecov.y*ml
     .coveragerc .flake8 *pylintrc *ruff.toml *mypy.ini pyrightconfig.json .isort.cfg mkdocs.y*ml
     renovate.json* .dockerignore .markdownlint* .yamllint* .prettier* .codespellrc Makefile justfile
-    coverage.xml coverage.json *.lcov junit*.xml *.log *.orig *.rej
+    .coverage coverage.xml coverage.json *.lcov junit*.xml *.log *.orig *.rej
 """
 SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".xml", ".env")
 TOOLING_FOLDERS = frozenset(
@@ -50,7 +51,7 @@ DOC_FOLDERS = frozenset({"doc", "docs", "changelog", "changelog.d", "changes", "
 
 
 def _named(path: str, patterns: str) -> bool:
-    return re.match(_any_of(patterns), basename(path).lower()) is not None
+    return _any_of(patterns).match(basename(path).lower()) is not None
 
 
 def is_python(path: str) -> bool:
@@ -65,6 +66,11 @@ def is_manifest(path: str) -> bool:
 
 def is_native(path: str) -> bool:
     return _named(path, NATIVE) and not _in_docs_or_tooling(path)
+
+
+def is_resource(path: str) -> bool:
+    is_code = is_python(path) or is_native(path)
+    return not (is_code or is_manifest(path) or basename(path) in PYTEST_CONFIGS)
 
 
 def is_settings_file(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Snapshots of the files in a working tree or a commit, named by their git blob ids."""
+"""The files of the working tree, named by their git blob ids."""
 
 import hashlib
 import os
@@ -33,41 +33,91 @@ LITTER = frozenset(
 )
 
 
-class WorkingTree:
-    """The files on disk, except those in folders that git ignores as a whole."""
+class Tree:
+    """One state of the project's files."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
         self.digests: dict[str, str] = {}
         self.links: list[str] = []
-        # Files that may differ from what git has staged.
-        self.edited: set[str] = set()
         self.ignored: set[str] = set()
         self.untracked: set[str] = set()
-        self._algorithm = "sha1"
+        # Files of which only the digest is known.
+        self.unreadable: set[str] = set()
+        # Output of our own, which is no part of any state.
+        self.left_out: set[str] = set()
+        self.algorithm = "sha1"
+
+    def read(self, path: str) -> bytes:
+        raise NotImplementedError
+
+    def size(self, path: str) -> int:
+        return len(self.read(path))
+
+    def watch(self, paths: Iterable[str]) -> None:
+        """Take in files that git does not list, or with a final slash all files in a folder."""
+
+    def modified_since(self, moment_ns: int, paths: Iterable[str]) -> set[str]:
+        """Those of some files that were written between a moment and now."""
+        return set()
+
+    def leave_out(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self.digests.pop(path, None)
+            self.ignored.discard(path)
+            self.untracked.discard(path)
+            self.left_out.add(path)
+
+    def code_digest(self) -> str:
+        """The same for all checkouts of one state, whatever output their runs have left in them."""
+        strays = {path for path in self.untracked if not path.endswith(".py")} | self.ignored
+        return digest_of((path, each) for path, each in self.digests.items() if path not in strays)
+
+    def blob_id(self, data: bytes) -> str:
+        blob = b"blob %d\0%b" % (len(data), data)
+        return hashlib.new(self.algorithm, blob, usedforsecurity=False).hexdigest()
+
+    def links_to(self, path: str) -> list[str]:
+        """The symbolic links in the tree through which a file can also be reached."""
+        return [link for link, target in self._targets if (self.root / path).is_relative_to(target)]
+
+    @cached_property
+    def _targets(self) -> list[tuple[str, str]]:
+        return [(link, os.path.realpath(self.root / link)) for link in self.links]
+
+
+class WorkingTree(Tree):
+    """The files on disk, except those in folders that git ignores as a whole."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        # Files that may differ from what git has staged.
+        self.edited: set[str] = set()
         self._list("")
         words = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         ignored = os.fsdecode(git.output(root, *words)).split("\0")[:-1]
         self.watch(path for path in ignored if not path.endswith("/"))
 
     def read(self, path: str) -> bytes:
-        return (self.root / path).read_bytes()
+        with open(os.path.join(self.root, path), "rb", buffering=0) as file:
+            return file.readall()
+
+    def size(self, path: str) -> int:
+        return os.path.getsize(os.path.join(self.root, path))
 
     def watch(self, paths: Iterable[str]) -> None:
-        """Take in files that git does not list, or with a final slash all files in a folder."""
         for path in paths:
             if path.endswith("/"):
                 with suppress(OSError):
                     folder = path.lstrip("/")
                     self.watch(folder + name for name in os.listdir(self.root / folder))
-            elif path in self.digests or is_litter(path):
+            elif path in self.digests or path in self.left_out or is_litter(path):
                 continue
             elif digest := self._hash(path, is_ignored=True):
                 self.digests[path] = digest
                 self.ignored.add(path)
 
     def modified_since(self, moment_ns: int, paths: Iterable[str]) -> set[str]:
-        """Those of some files that were written between a moment and now."""
         # A time in the future is a wrong clock, and file times trail the clock by a tick.
         window = range(moment_ns - CLOCK_TICK_NS, time.time_ns() + CLOCK_TICK_NS)
         found = set()
@@ -78,19 +128,11 @@ class WorkingTree:
                     found.add(path)
         return found
 
-    def links_to(self, path: str) -> list[str]:
-        """The symbolic links in the tree through which a file can also be reached."""
-        return [link for link, target in self._targets if (self.root / path).is_relative_to(target)]
-
-    @cached_property
-    def _targets(self) -> list[tuple[str, str]]:
-        return [(link, os.path.realpath(self.root / link)) for link in self.links]
-
     def _hash(self, path: str, *, is_ignored: bool = False) -> str | None:
         file = self.root / path
         try:
             if file.is_symlink():
-                return self._blob_id(os.fsencode(os.readlink(file)))
+                return self.blob_id(os.fsencode(os.readlink(file)))
             if not file.is_file():
                 return None
             with file.open("rb") as stream:
@@ -98,14 +140,10 @@ class WorkingTree:
                 if is_ignored and status.st_size > MAX_HASHED_IGNORED:
                     return f"{status.st_size}@{status.st_mtime_ns}"
                 header = b"blob %d\0" % status.st_size
-                hasher = hashlib.new(self._algorithm, header, usedforsecurity=False)
+                hasher = hashlib.new(self.algorithm, header, usedforsecurity=False)
                 return hashlib.file_digest(stream, lambda: hasher).hexdigest()
         except OSError:
             return None
-
-    def _blob_id(self, data: bytes) -> str:
-        blob = b"blob %d\0%b" % (len(data), data)
-        return hashlib.new(self._algorithm, blob, usedforsecurity=False).hexdigest()
 
     def _list(self, prefix: str) -> None:
         words = ("ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard")
@@ -119,7 +157,7 @@ class WorkingTree:
             tag, mode, digest, _ = details.split()
             path = prefix + name
             if len(digest) == 64:
-                self._algorithm = "sha256"
+                self.algorithm = "sha256"
             if mode == SUBMODULE:
                 nested.add(path + "/")
                 continue
@@ -148,43 +186,6 @@ class WorkingTree:
                 self._list(folder)
 
 
-class CommitTree:
-    """The files of a commit, submodules included where they are checked out."""
-
-    def __init__(self, root: Path, commit: str) -> None:
-        self.digests: dict[str, str] = {}
-        self._root = root
-        self._repositories: dict[str, Path] = {}
-        self._list("", root, commit)
-        self._commit = commit
-
-    def adopt_ignored(self, tree: WorkingTree) -> None:
-        """Git has no past for an ignored file: it counts as unchanged if older than the commit."""
-        if tree.ignored:
-            header = git.output(self._root, "cat-file", "commit", self._commit)
-            committer = next(line for line in header.split(b"\n") if line.startswith(b"committer "))
-            newer = tree.modified_since(int(committer.split()[-2]) * 10**9, tree.ignored)
-            self.digests |= {path: tree.digests[path] for path in tree.ignored - newer}
-
-    def read(self, path: str) -> bytes:
-        prefix = max(each for each in self._repositories if path.startswith(each))
-        return git.output(self._repositories[prefix], "cat-file", "blob", self.digests[path])
-
-    def _list(self, prefix: str, repository: Path, commit: str) -> None:
-        self._repositories[prefix] = repository
-        listing = os.fsdecode(git.output(repository, "ls-tree", "-r", "-z", commit))
-        for entry in listing.split("\0")[:-1]:
-            details, _, name = entry.partition("\t")
-            mode, _, digest = details.split()
-            if mode != SUBMODULE:
-                self.digests[prefix + name] = digest
-            elif (repository / name / ".git").exists():
-                self._list(f"{prefix}{name}/", repository / name, digest)
-            elif (stored := repository / ".git" / "modules" / name).is_dir():
-                # It was checked out once, so its files have gone.
-                self._list(f"{prefix}{name}/", stored, digest)
-
-
 def is_litter(path: str) -> bool:
     *folders, name = path.split("/")
     return (
@@ -194,6 +195,11 @@ def is_litter(path: str) -> bool:
         or name.startswith(".coverage.")
         or name.endswith((".pyc", ".swp", "~"))
     )
+
+
+def digest_of(entries: Iterable[tuple[str, str]]) -> str:
+    listing = "\0".join(map("\0".join, sorted(entries)))
+    return hashlib.sha256(listing.encode(errors="surrogatepass")).hexdigest()
 
 
 def changed_paths(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:

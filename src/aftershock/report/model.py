@@ -10,15 +10,19 @@ Decision = Literal["nothing", "these", "everything"]
 class Inputs(TypedDict):
     """What was asked. Paths here and below start at the git root."""
 
-    # pytest's rootdir.
-    project: str
+    # Where pytest would be started.
+    folder: str
     base: str
+    # None for a patch, or where a baseline made the base needless.
     base_commit: str | None
     # None for the working tree.
     head_commit: str | None
-    # Where a patch gave the earlier tree: the blob id of each file before it, or None.
-    before_patch: dict[str, str | None]
-    cold: bool
+    # The SHA-256 of the patch.
+    patch: str | None
+    # What pytest's cache said.
+    last_failed: list[str]
+    # The project's modules that pytest's configuration was taken to load or name.
+    plugins: list[str]
 
 
 class TreeBinding(TypedDict):
@@ -49,10 +53,10 @@ class Selected(TypedDict):
 
 
 class Witness(TypedDict):
-    kind: Literal["recorded", "cold"]
+    kind: Literal["recorded", "cold", "coverage"]
     # A digest of what the test depends on.
     footprint: str
-    # The key in `reaches` of the change that this footprint is disjoint from.
+    # The keys in `reaches` of the changes that this footprint is disjoint from.
     reach: list[str]
 
 
@@ -65,7 +69,7 @@ class Skipped(TypedDict):
 class Reach(TypedDict):
     """All that a change can affect, from one earlier tree."""
 
-    # A commit, or "baseline".
+    # A commit, "the patch" or "baseline".
     since: str
     changes: list[str]
     affected: list[str]
@@ -84,7 +88,8 @@ class Untested(TypedDict):
     """Changed code that no test reaches."""
 
     path: str
-    change: str
+    # Qualified, or "" for a module that no test loads.
+    name: str
 
 
 class Summary(TypedDict):

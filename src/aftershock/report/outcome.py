@@ -13,6 +13,8 @@ class Selection(NamedTuple):
     # By pytest's node id.
     verdicts: Sequence[tuple[str, Verdict]] = ()
     skipped_files: Sequence[str] = ()
+    # Selected, but left to other shards.
+    elsewhere: Sequence[str] = ()
 
 
 class Outcome(NamedTuple):
@@ -23,6 +25,9 @@ class Outcome(NamedTuple):
     # Remarks from recording and saving.
     notices: Sequence[Notice]
     is_record_run: bool
+    is_from_report: bool = False
+    # In a canary run: what failed, of all that would have been skipped.
+    alarms: Sequence[str] | None = None
 
     @property
     def selected(self) -> list[tuple[str, Verdict]]:
@@ -58,6 +63,8 @@ class Outcome(NamedTuple):
     def mode(self) -> str:
         if self.is_record_run:
             return "recording"
+        if self.is_from_report and not self.plan.everything:
+            return "by report"
         sources = {verdict.source for _, verdict in self.selection.verdicts}
         sources.update(
             RECORDED if self.plan.is_complete(p) else COLD for p in self.selection.skipped_files

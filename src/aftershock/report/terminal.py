@@ -1,6 +1,6 @@
 """The lines that end a pytest run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from aftershock.report.outcome import Outcome
 from aftershock.rules import Notice
@@ -15,12 +15,15 @@ def summary(outcome: Outcome) -> str:
     else:
         line = f"ran {counted(outcome.tests_run, 'test')}"
     tests, files = outcome.tests_skipped, outcome.unknown_files
+    would = "" if outcome.alarms is None else "would have "
     if not outcome.is_record_run:
         skipped = [counted(tests, "test")] if tests or not files else []
         skipped += [counted(files, "uncollected file")] if files else []
-        line += f", skipped {' and '.join(skipped)}"
+        line += f", {would}skipped {' and '.join(skipped)}"
+    if elsewhere := len(outcome.selection.elsewhere):
+        line += f", left {elsewhere:,} to other shards"
     seconds = outcome.seconds_saved
-    saved = f", saved {duration(seconds)}" if seconds else ""
+    saved = f", {would}saved {duration(seconds)}" if seconds else ""
     return f"{PREFIX}{line} ({outcome.mode}{saved})"
 
 
@@ -38,6 +41,13 @@ def messages(outcome: Outcome) -> Iterator[str]:
         yield from _message(notice, "")
     if len(notices) > MOST_NOTICES:
         yield f"{PREFIX}{len(notices) - MOST_NOTICES} more; see them with --impact-explain-json."
+
+
+def alarm(tests: Sequence[str]) -> Iterator[str]:
+    yield f"{PREFIX}selection would have hidden {counted(len(tests), 'failure')}:"
+    yield from (printable(f"  {test}") for test in tests)
+    yield "  If a test is flaky or uses the network, clock or a database, mark it impact_always."
+    yield "  If it fails without the change too, mend it. Otherwise please report this as a bug."
 
 
 def explanation(outcome: Outcome) -> Iterator[str]:

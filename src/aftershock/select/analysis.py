@@ -1,26 +1,29 @@
 """Compare the working tree with an earlier one, and explore all that the difference can affect."""
 
+import re
 from collections.abc import Iterable, Iterator
 from posixpath import basename, splitext
 
+from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import UNKNOWN, Baseline
 from aftershock.outline import model
 from aftershock.outline.build import compile_failure
 from aftershock.outline.diff import Difference
 from aftershock.outline.model import Outline
 from aftershock.repo import kinds
-from aftershock.repo.tree import CommitTree
+from aftershock.repo.tree import Tree
 from aftershock.rules import Notice, Rule
 from aftershock.select import nodes
 from aftershock.select.change import Change
 from aftershock.select.code_changes import CodeChanges
 from aftershock.select.cold import ColdDependents
+from aftershock.select.covered import CoveredDependents
 from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
 from aftershock.select.exploration import Impact, explore, unreadable
 from aftershock.select.file_changes import OPAQUE, FileChanges
 from aftershock.select.full_runs import full_run_causes
-from aftershock.select.graph import Graph, Seed
+from aftershock.select.graph import Graph, Seed, because
 from aftershock.select.modules import Modules
 from aftershock.select.nodes import Node, narrowed
 from aftershock.select.project import Project, Sources
@@ -29,9 +32,15 @@ from aftershock.select.suite import is_conftest
 from aftershock.select.workspace import Workspace
 from aftershock.settings import matches
 
+MEANINGFUL_NAME = re.compile("test|^__|^collect_", re.IGNORECASE)
+
 
 class Analysis:
-    def __init__(self, workspace: Workspace, earlier: Baseline | CommitTree) -> None:
+    def __init__(
+        self, workspace: Workspace, earlier: Baseline | Tree, coverage: Coverage | None = None
+    ) -> None:
+        """`coverage` says which lines of the earlier tree each test ran."""
+        self._coverage = coverage
         self.workspace = workspace
         self.change = Change(workspace, earlier)
         self.baseline = self.change.baseline
@@ -52,9 +61,8 @@ class Analysis:
         impact.everything.extend(full_run_causes(self.change))
         for pattern, tests in settings.must_run.items():
             for path in (path for path in self.change.paths if matches(path, [pattern])):
-                impact.must_run.update(
-                    dict.fromkeys(tests, f"{path} changed, and must_run ties it to this test")
-                )
+                why = because(f"{path} changed, and must_run ties it to this test", path)
+                impact.must_run.update(dict.fromkeys(tests, why))
                 break
         relevant = list(filter(self.change.matters, self.change.paths))
         impact.seeds.extend(more)
@@ -62,7 +70,8 @@ class Analysis:
             self._code = CodeChanges(self.dependents, self._new)
             self._files = FileChanges(self.dependents, self.change)
         for path in relevant if not impact.everything else ():
-            impact.seeds.extend(self._python(path) if kinds.is_python(path) else self._other(path))
+            seeds = self._python(path) if kinds.is_python(path) else self._other(path)
+            impact.seeds.extend(seed._replace(path=path) for seed in seeds)
         if impact.everything:
             impact.seeds.clear()
         elif impact.seeds or self._doubtful_modules:
@@ -80,26 +89,31 @@ class Analysis:
 
     def _prepare(self) -> Dependents:
         workspace, baseline = self.workspace, self.baseline
-        changed = set(self.change.paths)
+        changed = {*self.change.differing, *workspace.tree.unreadable}
+        unsearchable = sorted(changed)
         before = set(filter(kinds.is_python, self.change.before))
         after = set(filter(kinds.is_python, self.change.after))
         observed = baseline.summary.module_names if baseline else {}
         modules = Modules(before | after, workspace.tree.root.name, observed)
         sources = Sources(sorted(after - changed), workspace.read)
         known = dict.fromkeys(sorted(baseline.modules if baseline else before))
-        old = Project(known, self._old_outline, modules, sources, self.change.paths)
+        old = Project(known, self._old_outline, modules, sources, unsearchable)
 
         def new_outline(path: str) -> Outline:
-            is_shared = path in known and path not in changed
+            is_shared = path in known and self.change.before.get(path) == self.change.after.get(
+                path
+            )
             return old.outline(path) if is_shared else workspace.outline(path)
 
         self._new = Project(
-            dict.fromkeys(sorted(after)), new_outline, modules, sources, self.change.paths
+            dict.fromkeys(sorted(after)), new_outline, modules, sources, unsearchable
         )
         if baseline is None:
             data = DataFiles(
                 lambda: filter(kinds.is_settings_file, self.change.after), workspace.read
             )
+            if self._coverage is not None:
+                return CoveredDependents(old, workspace.suite, data, self._coverage)
             return ColdDependents(old, workspace.suite, data)
         data = DataFiles(baseline.opened_files, workspace.read)
         return RecordedDependents(old, workspace.suite, baseline, data)
@@ -107,10 +121,9 @@ class Analysis:
     def _old_outline(self, path: str) -> Outline:
         if self.baseline is not None:
             return self.baseline.outline(path)
-        if self.change.commit is not None and self.change.before[path] != self.change.after.get(
-            path
-        ):
-            return self.workspace.outlines.get(self.change.commit.read(path))
+        change = self.change
+        if change.earlier is not None and change.before[path] != change.after.get(path):
+            return self.workspace.outlines.get(change.earlier.read(path))
         return self.workspace.outline(path)
 
     # Seeds.
@@ -203,4 +216,9 @@ class Analysis:
 def _can_fail_import(unit: model.Unit) -> bool:
     if unit.kind == model.HINTS:
         return bool(unit.flags & model.RISKY)
+    is_constant = unit.flags & model.LITERAL
+    is_function = unit.kind == model.DEF and not (unit.flags & model.RISKY or unit.chains)
+    if (is_constant or is_function) and not unit.owner and unit.parent < 0:
+        # Collection also has to see a name that may be a test or a hook, or steer imports.
+        return bool(unit.writes) or any(MEANINGFUL_NAME.search(name) for name in unit.binds)
     return unit.kind != model.DOC and not unit.flags & model.DORMANT

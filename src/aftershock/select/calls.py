@@ -21,7 +21,10 @@ class Calls:
 
     def reach(self, path: str, index: int) -> list[Place]:
         """The functions that a unit calls, at any depth."""
-        found = list(self.callees(path, index))
+        return self.with_callees(self.callees(path, index))
+
+    def with_callees(self, functions: Iterable[Place]) -> list[Place]:
+        found = list(functions)
         seen = set(found)
         for file, function in found:
             for step in self.project.outline(file).within(function)[1:]:

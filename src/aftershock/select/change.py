@@ -1,33 +1,39 @@
 """The files that differ between an earlier tree and the working tree."""
 
-import re
+from fnmatch import fnmatchcase
 from functools import cached_property
 from posixpath import dirname
+from typing import Literal
 
 from aftershock import facts
 from aftershock.baseline.model import Baseline
-from aftershock.repo.tree import CommitTree, changed_paths
+from aftershock.repo import kinds
+from aftershock.repo.outputs import is_stray_report
+from aftershock.repo.tree import Tree, changed_paths
 from aftershock.select.modules import folders_of
 from aftershock.select.workspace import Workspace
 from aftershock.settings import matches
 
-# How --impact-explain-json and --junitxml begin. A report left behind changes nothing.
-REPORT = re.compile(rb'\{\n  "impact_base"|<\?xml[^>]*><testsuites[^>]*><testsuite name="pytest"')
-
 
 class Change:
-    def __init__(self, workspace: Workspace, earlier: Baseline | CommitTree) -> None:
+    def __init__(self, workspace: Workspace, earlier: Baseline | Tree) -> None:
         self.workspace = workspace
         self.baseline = earlier if isinstance(earlier, Baseline) else None
-        self.commit = earlier if isinstance(earlier, CommitTree) else None
+        self.earlier = earlier if isinstance(earlier, Tree) else None
         self.before = earlier.summary.digests if isinstance(earlier, Baseline) else earlier.digests
         self.after = workspace.tree.digests
-        self.paths = changed_paths(self.before, self.after)
+        self.differing = changed_paths(self.before, self.after)
+        # The files whose changes count.
+        focus = workspace.focus
+        self.paths = [path for path in self.differing if focus is None or path in focus]
+
+    def status(self, path: str) -> Literal["added", "modified", "deleted"]:
+        return (
+            "added" if path not in self.before else "modified" if path in self.after else "deleted"
+        )
 
     def describe(self, path: str) -> str:
-        if path not in self.before:
-            return f"{path} was added"
-        return f"{path} changed" if path in self.after else f"{path} was deleted"
+        return f"{path} was {self.status(path)}" if self.came_or_went(path) else f"{path} changed"
 
     def came_or_went(self, path: str) -> bool:
         return (path in self.before) != (path in self.after)
@@ -36,7 +42,16 @@ class Change:
         return self.baseline is not None and facts.OPENED + path in self.baseline.facts
 
     def matters(self, path: str) -> bool:
-        return not (matches(path, self.workspace.settings.inert) or self._is_report(path))
+        return self.is_of_project(path) and not self.is_vouched_for(path)
+
+    def is_of_project(self, path: str) -> bool:
+        """A report that was left behind is not, unless a test reads it."""
+        return self.was_opened(path) or not is_stray_report(self.workspace.tree, path)
+
+    def is_vouched_for(self, path: str) -> bool:
+        settings = self.workspace.settings
+        is_assumed = any(fnmatchcase(path, pattern) for pattern in settings.assume_inert)
+        return matches(path, settings.inert) or (is_assumed and kinds.is_resource(path))
 
     def listings(self, path: str) -> list[str]:
         """The folders that gained or lost an entry by a file."""
@@ -54,9 +69,3 @@ class Change:
             for side in (self.before, self.after)
         )
         return old & new
-
-    def _is_report(self, path: str) -> bool:
-        is_untracked = path in self.workspace.tree.untracked
-        if not (is_untracked and path.endswith((".json", ".xml"))) or self.was_opened(path):
-            return False
-        return REPORT.match(self.workspace.read(path)) is not None

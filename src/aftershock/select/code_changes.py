@@ -36,13 +36,12 @@ class CodeChanges:
         for edit in difference.edits:
             yield from self._edit(path, difference, edit)
         for index in (*difference.removed, *self._moved_with_consequence(path, difference)):
-            yield from _seeds(
-                _changed(path, old.units[index]), self._removed(path, difference, index)
-            )
+            terms = self._removed(path, difference, index)
+            yield from _seeds(_changed(path, old.units[index]), terms)
         counterparts = {after: before for before, after in difference.pairs.items()}
         for index in difference.added:
             terms = self._added(path, difference, index, counterparts)
-            yield from _seeds(_changed(path, new.units[index]), terms)
+            yield from _seeds(_changed(path, new.units[index]), terms, _code(new.units[index]))
         yield from _seeds(f"__all__ in {path} changed", self._exports(path, difference))
         yield from _seeds(f"the imports of {path} changed", self._loaded_modules(path, difference))
 
@@ -51,7 +50,8 @@ class CodeChanges:
         if edit.reached:
             function = old.enclosing(edit.reached[0])
             terms = self._dependents.of_steps(path, function, list(edit.reached))
-            yield from _seeds(_changed(path, old.units[function]), terms)
+            header = old.units[function]
+            yield from _seeds(_changed(path, header), terms, header.qualname)
             if not self._dependents.is_ever_run(path, edit.reached):
                 return
         elif not edit.added or not _is_run_by_pytest(new.units[new.enclosing(edit.added[0])]):
@@ -247,8 +247,13 @@ class CodeChanges:
         return False
 
 
-def _seeds(change: str, terms: Iterable[Term]) -> Iterator[Seed]:
-    return (Seed(change, term) for term in terms)
+def _seeds(change: str, terms: Iterable[Term], code: str = "") -> Iterator[Seed]:
+    return (Seed(change, term, code=code) for term in terms)
+
+
+def _code(unit: Unit) -> str:
+    is_definition = unit.kind in (model.DEF, model.CLASS, model.PLAIN) and unit.binds
+    return unit.qualname if is_definition and not unit.flags & model.DORMANT else ""
 
 
 def _changed(path: str, unit: Unit) -> str:

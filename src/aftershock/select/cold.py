@@ -1,6 +1,6 @@
 """Cold selection: a test depends on all that it can reach by name."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from posixpath import basename, dirname, splitext
 
@@ -114,26 +114,39 @@ class ColdDependents(Dependents):
                 yield OUTSIDE
 
 
-def file_masks(files: list[str], wanted: Iterable[Node]) -> dict[Node, int]:
+def file_masks(files: list[str], wanted: Collection[Node]) -> dict[Node, int]:
     """Before collection, a file stands for every test that it might turn out to hold."""
-    position = {path: number for number, path in enumerate(files)}
+    below = _below(files)
+    everything = (1 << len(files)) - 1
+    masks = unknown_fixture_masks(files, wanted)
+    for node in wanted:
+        if node.kind == nodes.ATTRIBUTE:
+            masks[node] = everything
+        elif node.kind in (nodes.NAME, nodes.DOCTEST):
+            masks[node] = bitmap(below.get(Node(nodes.FILE, node.path), ()))
+        elif node in below:
+            masks[node] = bitmap(below[node])
+    return masks
+
+
+def unknown_fixture_masks(files: list[str], wanted: Iterable[Node]) -> dict[Node, int]:
+    """What only pytest could rule out, for tests of which only the file is known."""
+    below = _below(files)
+    masks = {}
+    for node in wanted:
+        if node.kind in (nodes.FIXTURE, nodes.THIRD_PARTY):
+            masks[node] = (1 << len(files)) - 1
+        elif node.kind == nodes.OPAQUE:
+            masks[node] = bitmap(n for n, path in enumerate(files) if not path.endswith(".py"))
+        elif node.kind == nodes.SEES_FIXTURES:
+            places = (Node(kind, node.path) for kind in (nodes.FILE, nodes.UNDER))
+            masks[node] = bitmap(number for place in places for number in below.get(place, ()))
+    return masks
+
+
+def _below(files: list[str]) -> dict[Node, list[int]]:
     below: dict[Node, list[int]] = {}
     for number, path in enumerate(files):
         for root in roots_of_file(path):
             below.setdefault(root, []).append(number)
-    everything = (1 << len(files)) - 1
-    masks = {}
-    for node in wanted:
-        if node.kind in (nodes.ATTRIBUTE, nodes.FIXTURE, nodes.THIRD_PARTY):
-            masks[node] = everything
-        elif node.kind == nodes.OPAQUE:
-            masks[node] = bitmap(n for n, path in enumerate(files) if not path.endswith(".py"))
-        elif (
-            node.kind in (nodes.NAME, nodes.DOCTEST, nodes.SEES_FIXTURES) and node.path in position
-        ):
-            masks[node] = 1 << position[node.path]
-        elif node.kind == nodes.SEES_FIXTURES:
-            masks[node] = bitmap(below.get(Node(nodes.UNDER, node.path), ()))
-        elif node in below:
-            masks[node] = bitmap(below[node])
-    return masks
+    return below

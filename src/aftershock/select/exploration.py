@@ -8,8 +8,9 @@ from aftershock.outline.build import TOO_DEEP, TOO_LARGE
 from aftershock.rules import Notice, Rule
 from aftershock.select import nodes
 from aftershock.select.dependents import Dependents
-from aftershock.select.graph import Graph, Seed, members
+from aftershock.select.graph import Graph, Seed, Why, members
 from aftershock.select.nodes import Node, Term
+from aftershock.settings import matches
 
 
 class Impact(NamedTuple):
@@ -26,7 +27,17 @@ class Impact(NamedTuple):
     # By module: who else is affected unless collection shows that it can still be imported.
     unless_loaded: dict[str, Seed]
     # Patterns of tests that settings tie to a changed file, and why.
-    must_run: dict[str, str]
+    must_run: dict[str, Why]
+
+    def demanded(self, test: str) -> Why | None:
+        """Why `must_run` calls for a test or, given a file, for any test in it."""
+        path, _, name = test.partition("::")
+        for pattern, why in self.must_run.items():
+            files, _, names = pattern.partition("::")
+            is_named = not (name and names) or name.startswith((f"{names}::", f"{names}["))
+            if matches(path, [files]) and (is_named or matches(name, [names])):
+                return why
+        return None
 
 
 def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> None:
@@ -92,7 +103,7 @@ def _doubt(impact: Impact, dependents: Dependents, module: str) -> list[Term]:
     if dependents.suite.is_test_file(module) and not dependents.project.importers(module):
         return []
     node = Node(nodes.FAILED_IMPORT, module)
-    impact.unless_loaded[module] = Seed(f"importing {module} may now fail", node)
+    impact.unless_loaded[module] = Seed(f"importing {module} may now fail", node, module)
     return [node]
 
 
@@ -104,7 +115,7 @@ def _guarded_imports(dependents: Dependents, module: str) -> Iterator[Seed]:
         parent = units[units[index].parent] if units[index].parent >= 0 else None
         if units[index].kind == model.IMPORT and parent and parent.flags & model.ENTANGLED:
             for term in dependents.of_units(file, [index]):
-                yield Seed(f"importing {module} may have another outcome", term)
+                yield Seed(f"importing {module} may have another outcome", term, module)
 
 
 def _files_past_limits(impact: Impact, dependents: Dependents) -> Iterator[Seed]:

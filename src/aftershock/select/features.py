@@ -40,6 +40,7 @@ LISTS_FOLDERS = "a folder listing"
 CHECKS_FILES = "a check for a file"
 ANY_FIXTURE = "getfixturevalue with a computed name"
 READS_METADATA = "a reader of installed packages' metadata"
+FORKS = "a child process that multiprocessing starts"
 UNBOUNDED = "a child process, computed import, eval or pickle"
 
 FEATURES = {
@@ -99,6 +100,15 @@ FEATURES = {
             """
             importlib.metadata.entry_points importlib.metadata.distributions
             importlib.metadata.version importlib.metadata.metadata
+            """
+        ),
+    ),
+    FORKS: Feature(
+        words("Process Pool ProcessPoolExecutor"),
+        words(
+            """
+            os.fork os.forkpty multiprocessing.Process multiprocessing.Pool
+            multiprocessing.pool.Pool concurrent.futures.ProcessPoolExecutor joblib.Parallel
             """
         ),
     ),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from aftershock.repo import configs, kinds
-from aftershock.repo.tree import CommitTree
+from aftershock.repo.tree import Tree
 from aftershock.rules import Notice, Rule
 from aftershock.select.change import Change
 from aftershock.settings import matches
@@ -17,7 +17,7 @@ def full_run_causes(change: Change) -> Iterator[Notice]:
             yield _full_run(Rule.FULL_RUN_FILE, path, "full_run lists it")
         elif matches(path, workspace.suite.full_run_patterns):
             yield _full_run(Rule.FULL_RUN_FILE, path, "impact_fallback_files lists it")
-        elif not (matches(path, workspace.settings.inert) or path in workspace.tree.ignored):
+        elif not (change.is_vouched_for(path) or path in workspace.tree.ignored):
             yield from _unbounded_file(change, path)
 
 
@@ -28,10 +28,10 @@ def _unbounded_file(change: Change, path: str) -> Iterator[Notice]:
         yield _full_run(Rule.LINK_CHANGED, path, "it is a link to something else now")
     elif link := _link_to(change, path):
         yield _full_run(Rule.LINK_CHANGED, path, f"{link} links to it")
-    elif change.commit is None:
+    elif change.earlier is None:
         return
     elif basename(path) in kinds.PYTEST_CONFIGS:
-        yield from _config_file(change, path, change.commit)
+        yield from _config_file(change, path, change.earlier)
     elif path == change.workspace.suite.config_file:
         yield _full_run(Rule.CONFIG_CHANGED, path, "it is pytest's configuration")
     elif kinds.is_manifest(path) or _is_setup_script(change, path):
@@ -50,9 +50,9 @@ def _is_setup_script(change: Change, path: str) -> bool:
     return basename(path) == "setup.py" and f"{dirname(path)}/__init__.py" not in change.after
 
 
-def _config_file(change: Change, path: str, commit: CommitTree) -> Iterator[Notice]:
+def _config_file(change: Change, path: str, earlier: Tree) -> Iterator[Notice]:
     try:
-        old = configs.meaning(path, commit.read(path) if path in change.before else b"")
+        old = configs.meaning(path, earlier.read(path) if path in change.before else b"")
         new = configs.meaning(path, change.workspace.read(path))
     except ValueError:
         yield _full_run(Rule.CONFIG_CHANGED, path, "one version of it is malformed")

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from aftershock.select.nodes import Node, Term, describe
 
+ARROW = " -> "
+
 Steps = tuple[str, "Steps | None"]
 
 
@@ -16,6 +18,27 @@ class Seed(NamedTuple):
 
     change: str
     term: Term
+    # The changed file, if it is a file that changed.
+    path: str = ""
+    # The qualified name of the code that changed, if it is of a kind that tests should reach.
+    code: str = ""
+    # Whether another machine with the same files and packages may not see this change.
+    is_local: bool = False
+
+
+class Why(NamedTuple):
+    """The path from a change to a test."""
+
+    steps: tuple[str, ...]
+    path: str = ""
+    is_local: bool = False
+
+    def __str__(self) -> str:
+        return ARROW.join(self.steps)
+
+
+def because(reason: str, path: str = "") -> Why:
+    return Why((reason,), path)
 
 
 class Graph:
@@ -97,23 +120,35 @@ class Solution:
     def tests(self, terms: Iterable[Term]) -> int:
         return reduce(or_, (self._value(self._graph._term(term)) for term in terms), 0)
 
-    def paths(self, seeds: Sequence[Seed]) -> Iterator[tuple[int, list[str]]]:
-        """Each affected test once, in groups that share a shortest path from a change."""
+    def explain(self, seeds: Sequence[Seed], tests: Sequence[str]) -> dict[str, Why]:
+        """The affected tests, each with a shortest path from a change."""
+        reasons: dict[str, Why] = {}
+        # A change that every machine sees is the better reason. Sets have left the seeds in no
+        # fixed order, and equal inputs must give equal reasons.
+        for is_local in (True, False):
+            chosen = [seed for seed in seeds if seed.is_local == is_local]
+            chosen.sort(key=lambda seed: (seed.change, self._order(self._graph._term(seed.term))))
+            for group, why in self._paths(chosen):
+                reasons |= dict.fromkeys((tests[bit] for bit in members(group)), why)
+        return reasons
+
+    def _paths(self, seeds: Sequence[Seed]) -> Iterator[tuple[int, Why]]:
+        """Each affected test once, in groups that share a path."""
         graph = self._graph
-        queue: deque[tuple[int, int, Steps]] = deque()
+        queue: deque[tuple[int, int, Steps, Seed]] = deque()
         seen: dict[int, int] = {}
         unexplained = 0
 
-        def follow(term: tuple[int, ...], tests: int, steps: Steps) -> None:
+        def follow(term: tuple[int, ...], tests: int, steps: Steps, seed: Seed) -> None:
             if tests := tests & self._value(term) & ~seen.get(term[0], 0):
                 seen[term[0]] = seen.get(term[0], 0) | tests
-                queue.append((term[0], tests, steps))
+                queue.append((term[0], tests, steps, seed))
 
         for seed in seeds:
             unexplained |= self.tests([seed.term])
-            follow(graph._term(seed.term), unexplained, (seed.change, None))
+            follow(graph._term(seed.term), unexplained, (seed.change, None), seed)
         while queue and unexplained:
-            number, tests, steps = queue.popleft()
+            number, tests, steps, seed = queue.popleft()
             if not (tests := tests & unexplained):
                 continue
             step = describe(graph.nodes[number])
@@ -121,9 +156,13 @@ class Solution:
                 steps = (step, steps)
             if arrived := tests & self._own[number]:
                 unexplained &= ~arrived
-                yield arrived, _unwind(steps)
-            for term in graph._terms[number]:
-                follow(term, tests & unexplained, steps)
+                yield arrived, Why(_unwind(steps), seed.path, seed.is_local)
+            useful = [term for term in graph._terms[number] if self._values[term[0]] & tests]
+            for term in sorted(useful, key=self._order):
+                follow(term, tests & unexplained, steps, seed)
+
+    def _order(self, term: tuple[int, ...]) -> tuple[int, list[Node]]:
+        return len(term), [self._graph.nodes[number] for number in term]
 
     def _value(self, term: tuple[int, ...]) -> int:
         tests = self._values[term[0]]
@@ -132,12 +171,12 @@ class Solution:
         return tests
 
 
-def _unwind(steps: Steps | None) -> list[str]:
+def _unwind(steps: Steps | None) -> tuple[str, ...]:
     path = []
     while steps is not None:
         path.append(steps[0])
         steps = steps[1]
-    return path[::-1]
+    return tuple(reversed(path))
 
 
 def bitmap(numbers: Iterable[int]) -> int:

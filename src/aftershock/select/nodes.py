@@ -35,6 +35,7 @@ OPAQUE = "opaque"
 # The baseline.
 FACT = "fact"
 TRACE = "trace"
+KEPT = "kept"  # work that a function may have kept; `number` is its index
 UNENTERED = "unentered"  # the tests that ran none of these lines
 
 # Properties of tests themselves.
@@ -70,6 +71,7 @@ _DESCRIPTIONS = {
     LIVE: "{name} in {path}",
     UNIT: "{name} in {path}",
     RAN: "ran {name} in {path}",
+    KEPT: "a value that {path} keeps",
     WHOLE: "the module {path}",
     LOADS: "importing {path}",
     TEXT: "a string that mentions '{name}'",

@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from aftershock.baseline.model import Baseline, outline_parts
-from aftershock.outline.build import build_outline, collector_paused
+from aftershock.outline.build import build_outline
+from aftershock.outline.cache import collector_paused
 from aftershock.outline.layout import Layout
 from aftershock.rules import Doubt
 from aftershock.select.workspace import Workspace

@@ -3,32 +3,26 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from aftershock.baseline.model import TESTS, Baseline, Due, FileRecord
-from aftershock.repo import git
-from aftershock.repo.tree import CommitTree
+from aftershock.baseline.coverage import Coverage
+from aftershock.baseline.model import FAILED, TESTS, Baseline, Due, FileRecord
+from aftershock.repo import git, patches
+from aftershock.repo.snapshots import CommitTree
+from aftershock.repo.tree import Tree, WorkingTree
 from aftershock.rules import Doubt, Notice, Rule
-from aftershock.select import nodes
-from aftershock.select.analysis import Analysis
-from aftershock.select.cold import file_masks
+from aftershock.select.bases import Base
 from aftershock.select.exploration import Impact
-from aftershock.select.graph import members
+from aftershock.select.graph import Why, because
 from aftershock.select.nodes import Node
-from aftershock.select.records import RecordCheck, demanded, explain
-from aftershock.select.suite import ALWAYS_MARK, file_of, root_masks
+from aftershock.select.reaching import MARKED, ColdCheck, Reach
+from aftershock.select.records import RecordCheck
+from aftershock.select.suite import file_of
 from aftershock.select.workspace import Workspace
 
 RECORDED = "recorded"
 COLD = "cold"
 COMPLETE_IT = "Complete the baseline with: pytest --impact-record"
-FAILED = "failed last time"
-MARKED = f"marked {ALWAYS_MARK}"
-
-
-class Base(NamedTuple):
-    ref: str
-    use_merge_base: bool
-    resolved: str | None = None
-    effective: str | None = None
+UNCHANGED = "nothing that it ran, named or opened has changed since it last passed"
+UNTRACKED = "git does not track its file"
 
 
 class Test(NamedTuple):
@@ -47,6 +41,8 @@ class Verdict(NamedTuple):
     source: str = ""
     # How long it took last time.
     seconds: float = 0
+    # Whether another machine with the same files, packages and baseline may not run it.
+    is_local: bool = False
 
 
 class Plan:
@@ -61,66 +57,73 @@ class Plan:
         self.notices: list[Notice] = []
         self.skipped_files: set[str] = set()
         self.undecided_files: set[str] = set()
-        self._wanted: set[str] = set()
         self.files: dict[str, FileRecord] = {}
         self.scope: Sequence[str] = ()
+        self.reaches: list[Reach] = []
+        self._wanted: set[str] = set()
         self._marks = ""
         self._due: dict[str, Due] = {}
-        self._affected: dict[str, str] = {}
-        self._unless_loaded: dict[str, dict[str, str]] = {}
+        self._last_failed: set[str] = set()
+        self._affected: dict[str, Why] = {}
+        self._unless_loaded: dict[str, dict[str, Why]] = {}
         self._baseline: Baseline | None = None
-        self._colds: list[tuple[str, Impact]] = []
         self._tracked: set[str] = set()
 
     def make(self, workspace: Workspace, check: RecordCheck | None) -> None:
+        """Decide the files that have a complete record. `add_cold` decides the others."""
         suite = workspace.suite
         self.scope, self._marks = suite.scope, suite.marks
-        self._due = dict.fromkeys(suite.last_failed, Due(FAILED))
-        wanted = set()
-        if check is not None:
-            wanted = self._take_records(check)
-        wanted.update(
-            file_of(test) for test, due in self._due.items() if due.hidden_by != self._marks
-        )
+        self._last_failed = set(suite.last_failed)
+        wanted = self._take_records(check) if check else set()
+        wanted.update(map(file_of, self.due_tests()))
         if self.everything:
             return
         digests = workspace.tree.digests
         complete = {path for path in self.files if self.is_complete(path) and path in digests}
         if check is not None and check.impact.must_run:
-            wanted.update(path for path in complete if demanded(check.impact, path))
+            wanted.update(filter(check.impact.demanded, complete))
         self.skipped_files = complete - wanted
         self._wanted = wanted
         self.undecided_files = {p for p in digests if p not in complete and suite.may_collect(p)}
-        if check is None:
-            self.add_cold(workspace, None)
 
-    def add_cold(self, workspace: Workspace, check: RecordCheck | None) -> None:
-        """Decide the files without a complete record. pytest may well never ask about them."""
+    def add_cold(
+        self, workspace: Workspace, check: RecordCheck | None, coverage: Coverage | None
+    ) -> list[ColdCheck]:
+        """With a baseline, pytest may well never ask about these files."""
         files, self.undecided_files = sorted(self.undecided_files), set()
-        wanted = self._analyse_cold(workspace, check, files)
+        colds = []
+        try:
+            for since, earlier, data in self._earlier_trees(workspace, check, coverage):
+                colds.append(cold := ColdCheck(workspace, since, earlier, files, data))
+                self._absorb(cold.impact, self.unrecorded)
+                if self.unrecorded:
+                    break
+                self.reaches.append(cold.reach)
+        except Doubt as doubt:
+            self.unrecorded.append(doubt.notice)
         self._tracked = workspace.tree.digests.keys() - workspace.tree.ignored
-        self.skipped_files.update(set(files) - wanted - self._wanted)
+        if not self.unrecorded:
+            wanted = self._wanted.union(*(cold.files_to_collect() for cold in colds))
+            self.skipped_files |= self._tracked.intersection(files) - wanted
+        return colds
 
     def is_complete(self, path: str) -> bool:
-        record = self.files.get(path)
-        return record is not None and record.complete_for in ("", self._marks)
+        return path in self.files and self.files[path].is_complete(self._marks)
 
-    def resolve_base(self, workspace: Workspace) -> str:
-        base, root = self.base, workspace.tree.root
-        if base.effective is not None:
-            return base.effective
-        commit = git.resolve(root, base.ref)
-        self.base = base._replace(resolved=commit)
-        if base.use_merge_base and base.ref != "HEAD":
-            commit = git.merge_base(root, base.ref, commit)
-        self.base = self.base._replace(effective=commit)
-        return commit
+    def due_tests(self) -> dict[str, Why]:
+        """The tests that run whatever has changed, unless -m hides them."""
+        due = dict.fromkeys(self._last_failed, Due(FAILED)) | self._due
+        return {t: because(each.reason) for t, each in due.items() if each.hidden_by != self._marks}
+
+    def resolve_base(self, workspace: Workspace) -> None:
+        # In two steps, so that a report has the ref's commit even where there is no merge base.
+        self.base = self.base.resolve(workspace)
+        self.base = self.base.narrow(workspace.tree.root)
 
     def _take_records(self, check: RecordCheck) -> set[str]:
         summary = check.baseline.summary
         self._baseline = Baseline({TESTS: check.baseline.parts[TESTS]}, check.baseline.generation)
-        self.files = summary.files
-        self._due |= summary.due
+        self.files, self._due = summary.files, summary.due
         self._affected, self._unless_loaded = check.affected, check.unless_loaded
         self._absorb(check.impact, self.everything)
         return check.files_to_collect() | {path for path, file in self.files.items() if file.due}
@@ -130,37 +133,37 @@ class Plan:
         full_runs += [each for each in impact.everything if each not in full_runs]
         self.notices += [each for each in impact.notices if each not in self.notices]
 
-    def _analyse_cold(
-        self, workspace: Workspace, check: RecordCheck | None, files: list[str]
-    ) -> set[str]:
-        wanted: set[str] = set()
-        try:
-            for commit in self._commits(workspace, check):
-                earlier = CommitTree(workspace.tree.root, commit)
-                earlier.adopt_ignored(workspace.tree)
-                analysis = Analysis(workspace, earlier)
-                impact = analysis.run()
-                self._absorb(impact, self.unrecorded)
-                if self.unrecorded:
-                    break
-                self._colds.append((commit, impact))
-                wanted |= _cold_files(analysis, impact, files)
-        except Doubt as doubt:
-            self.unrecorded.append(doubt.notice)
-        return set(files) if self.unrecorded else wanted | workspace.tree.ignored
-
-    def _commits(self, workspace: Workspace, check: RecordCheck | None) -> Iterator[str]:
-        base = self.resolve_base(workspace)
-        origin = check.baseline.summary.origin if check else base
+    def _earlier_trees(
+        self, workspace: Workspace, check: RecordCheck | None, coverage: Coverage | None
+    ) -> Iterator[tuple[str, Tree, Coverage | None]]:
+        self.resolve_base(workspace)
+        base, tree = self.base, workspace.tree
+        origin = check.baseline.summary.origin if check else None
         if check is not None and (origin is None or check.unsettles_origin):
             cause = "the baseline has no record of them, and their surroundings have changed"
             raise Doubt(Rule.BASELINE_ORIGIN_GONE, cause, COMPLETE_IT)
-        yield base
-        if origin is not None and origin != base:
-            if not git.find_commit(workspace.tree.root, origin):
-                cause = f"the baseline began on commit {origin[:8]}, which is not in this clone"
+        if base.patch is not None:
+            before, after = patches.sides(tree, base.patch)
+            if after is not tree:
+                cause = "the patch is not applied, so the tests would not meet its change"
+                raise Doubt(Rule.BAD_PATCH, cause, "Apply it with: git apply")
+            yield base.ref, before, None
+        head = None
+        if base.head and isinstance(tree, WorkingTree):
+            # Tests run on the working tree, so they have to be compared with both ends of a range.
+            head = git.resolve(tree.root, base.head)
+            head = None if head == git.resolve(tree.root, "HEAD") else head
+        measured = coverage.contents.commit if coverage else None
+        for commit in filter(None, dict.fromkeys((base.effective, head, origin, measured))):
+            if commit not in (base.effective, head) and not git.find_commit(tree.root, commit):
+                cause = f"the baseline began on commit {commit[:8]}, which is not in this clone"
                 raise Doubt(Rule.BASELINE_ORIGIN_GONE, cause, COMPLETE_IT)
-            yield origin
+            earlier = CommitTree(tree.root, commit)
+            earlier.adopt_ignored(tree)
+            earlier.leave_out(tree.left_out)
+            yield commit, earlier, None
+            if commit == measured:
+                yield commit, earlier, coverage
 
     # After collection.
 
@@ -173,56 +176,44 @@ class Plan:
         known = [self._by_record(test, affected) for test in tests]
         rest = [test for test, verdict in zip(tests, known, strict=True) if verdict is None]
         cold = iter(self._by_reach(rest, loaded))
-        return [verdict or next(cold) for verdict in known]
+        verdicts = [verdict or next(cold) for verdict in known]
+        for place, test in enumerate(tests) if self._last_failed else ():
+            if test.id in self._last_failed and not verdicts[place].runs:
+                verdicts[place] = Verdict(True, FAILED, verdicts[place].source, is_local=True)
+        return verdicts
 
-    def _by_record(self, test: Test, affected: dict[str, str]) -> Verdict | None:
+    def _by_record(self, test: Test, affected: dict[str, Why]) -> Verdict | None:
         if self.everything:
             return Verdict(True, self.everything[0].cause)
         source = RECORDED if self._baseline else COLD
         if test.always:
             return Verdict(True, MARKED, source)
-        if reason := affected.get(test.id):
-            return Verdict(True, reason, source)
+        if why := affected.get(test.id):
+            return Verdict(True, str(why), source, is_local=why.is_local)
         if due := self._due.get(test.id):
             return Verdict(True, due.reason, source)
         if record := self._baseline and self._baseline.tests.get(test.id):
-            reason = "nothing that it ran, named or opened has changed since it last passed"
-            return Verdict(False, reason, source, record.seconds)
+            return Verdict(False, UNCHANGED, source, record.seconds)
         if self.is_complete(file_of(test.id)):
             return Verdict(True, "it is new", source)
         return None
 
     def _by_reach(self, tests: Sequence[Test], loaded: Collection[str]) -> list[Verdict]:
-        if self.unrecorded or not self._colds:
+        if self.unrecorded or not self.reaches or not tests:
             reason = self.unrecorded[0].cause if self.unrecorded else "it has no record"
             return [Verdict(True, reason)] * len(tests)
-        ids = [test.id for test in tests]
-        reasons = {
-            each: "git does not track its file" for each in ids if not self._is_tracked(each)
-        }
-        for _, impact in self._colds:
-            if impact.graph.nodes:
-                masks = root_masks(ids, impact.graph.nodes, [test.roots() for test in tests])
-                late = (seed for path, seed in impact.unless_loaded.items() if path not in loaded)
-                reasons = explain(impact.graph.solve(masks), [*impact.seeds, *late], ids) | reasons
-            reasons |= {each: reason for each in ids if (reason := demanded(impact, each))}
-        since = " or ".join(commit[:8] for commit, _ in self._colds)
-        spared = Verdict(False, f"nothing that it can reach has changed since {since}", COLD)
-        return [Verdict(True, reasons[each], COLD) if each in reasons else spared for each in ids]
+        roots = {test.id: list(test.roots()) for test in tests}
+        reasons = {test: because(UNTRACKED) for test in roots if file_of(test) not in self._tracked}
+        covered = {test for reach in self.reaches for test in reach.covered}
+        for reach in self.reaches:
+            found = reach.explain(roots, loaded).items()
+            reasons = {
+                t: why for t, why in found if (t in covered) == bool(reach.covered)
+            } | reasons
+        spared = Verdict(False, self.why_unreached(), COLD)
+        found_for = (reasons.get(test.id) for test in tests)
+        return [Verdict(True, str(why), COLD) if why else spared for why in found_for]
 
-    def _is_tracked(self, test: str) -> bool:
-        return file_of(test) in self._tracked
-
-
-def _cold_files(analysis: Analysis, impact: Impact, files: list[str]) -> set[str]:
-    dependents, graph = analysis.dependents, impact.graph
-    terms = [seed.term for seed in (*impact.seeds, *impact.unless_loaded.values())]
-    # Only pytest can say which tests carry the mark, so their files have to be collected.
-    if dependents.project.mentioning(ALWAYS_MARK):
-        terms += dependents.expand(Node(nodes.ATTRIBUTE, name=ALWAYS_MARK))
-        graph.explore(terms, dependents.expand)
-    wanted = impact.collect | {path for path in files if demanded(impact, path)}
-    if terms:
-        solution = graph.solve(file_masks(files, graph.nodes))
-        wanted.update(files[bit] for bit in members(solution.tests(terms)))
-    return wanted
+    def why_unreached(self) -> str:
+        sinces = (reach.since if " " in reach.since else reach.since[:8] for reach in self.reaches)
+        return f"nothing that it can reach has changed since {' or '.join(dict.fromkeys(sinces))}"

@@ -1,6 +1,6 @@
 """The next baseline: old records carried onto the present tree, and a run's records on top."""
 
-from collections import defaultdict
+import time
 from collections.abc import Collection, Iterable, Sequence
 
 from aftershock import facts
@@ -10,21 +10,19 @@ from aftershock.baseline.model import (
     Baseline,
     Due,
     FileRecord,
+    Split,
     Summary,
     TestRecord,
-    TraceRecord,
-    encode,
 )
 from aftershock.baseline.recording import Collected, NewTrace, Recording
+from aftershock.baseline.tables import Tables
 from aftershock.select import surroundings
+from aftershock.select.graph import because
 from aftershock.select.outlining import Outlining
 from aftershock.select.preloaded import import_time_lines
-from aftershock.select.records import ARROW, RecordCheck
+from aftershock.select.records import RecordCheck
 from aftershock.select.suite import file_of
 from aftershock.select.workspace import Workspace
-
-# Traces that stand for a place, and so grow from run to run instead of being replaced.
-LASTING = (facts.IMPORT, facts.MEMO, facts.CACHE, facts.SESSION, facts.OUTSIDE, facts.COLLECTION)
 
 
 def replaces_all(old: Baseline, recordings: Sequence[Recording], paths: Collection[str]) -> bool:
@@ -46,27 +44,18 @@ def replaces_all(old: Baseline, recordings: Sequence[Recording], paths: Collecti
 class Revision:
     def __init__(self, workspace: Workspace, check: RecordCheck | None, origin: str | None) -> None:
         self._workspace = workspace
-        self._old = old = check.baseline if check else None
+        old = check.baseline if check else None
         self._origin = origin
         self._environment = check.environment if check else surroundings.observe(workspace, None)
-        self._parts = dict(old.parts) if old else {}
-        self._tests = dict(old.tests) if old else {}
-        self._traces = dict(old.traces) if old else {}
-        self._facts = defaultdict(set, {f: set(t) for f, t in old.facts.items()} if old else {})
+        self._tables = tables = Tables(old)
+        self._parts, self._tests, self._due = tables.parts, tables.tests, tables.due
         self._files = dict(old.summary.files) if old else {}
-        self._due = dict(old.summary.due) if old else {}
         self._module_names = dict(old.summary.module_names) if old else {}
-        self._next_trace = old.summary.next_trace if old else 0
-        # For each file whose lines are being rewritten, those of each trace.
-        self._lines: dict[str, dict[int, int]] = {}
         self.used_files: set[str] = set()
         self._late = check.unless_loaded if check else {}
         self._recordings: Sequence[Recording] = ()
-        self._was_complete = {
-            path
-            for path, file in self._files.items()
-            if file.complete_for in ("", workspace.suite.marks)
-        }
+        marks = workspace.suite.marks
+        self._was_complete = {path for path, file in self._files.items() if file.is_complete(marks)}
         if check is not None:
             self._carry_forward(check)
 
@@ -78,9 +67,9 @@ class Revision:
             self._origin = None
         affected = check.affected
         if impact.everything:
-            affected = dict.fromkeys(self._tests, impact.everything[0].cause)
+            affected = dict.fromkeys(self._tests, because(impact.everything[0].cause))
         for test, reason in affected.items():
-            self._make_due(test, Due(f"{reason.partition(ARROW)[0]}, and it has not run since"))
+            self._tables.make_due(test, Due(f"{reason.steps[0]}, and it has not run since"))
         for path in self._files.keys() & (self._files if impact.everything else impact.collect):
             self._files[path] = self._files[path]._replace(due=True)
         for path in impact.changed:
@@ -93,30 +82,13 @@ class Revision:
         is_trusted = check.baseline.summary.digests.get(path) != UNKNOWN
         move, pairs = difference.line_mover(), difference.pairs if is_trusted else {}
         moved = {lines: move(lines) if is_trusted else 0 for lines, _ in check.baseline.lines(path)}
-        self._lines[path] = {trace: moved[lines] for trace, lines in self._lines_of(path).items()}
-        self._renumber(path, pairs)
+        lines = self._tables.lines_of(path)
+        lines |= {trace: moved[before] for trace, before in lines.items()}
+        self._tables.renumber(path, pairs)
         if path in self._workspace.tree.digests:
             self._parts |= model.outline_parts(path, difference.new)
         else:
             del self._parts[model.OUTLINE + path], self._parts[model.LAYOUT + path]
-
-    def _renumber(self, path: str, pairs: dict[int, int]) -> None:
-        for number, trace in list(self._traces.items()):
-            if trace.name == path and trace.unit >= 0:
-                if trace.unit in pairs:
-                    self._traces[number] = trace._replace(unit=pairs[trace.unit])
-                else:
-                    del self._traces[number]
-
-    def _lines_of(self, path: str) -> dict[int, int]:
-        if path not in self._lines:
-            rows = self._old.lines(path) if self._old else ()
-            self._lines[path] = {trace: lines for lines, traces in rows for trace in traces}
-        return self._lines[path]
-
-    def _make_due(self, test: str, due: Due) -> None:
-        self._tests.pop(test, None)
-        self._due[test] = due
 
     # The new ones.
 
@@ -131,14 +103,17 @@ class Revision:
         imported = {path for each in recordings for path in each.imported}
         for module, tests in self._late.items():
             for test, reason in tests.items() if module not in imported else ():
-                self._make_due(test, Due(reason.partition(ARROW)[0]))
+                self._tables.make_due(test, Due(reason.steps[0]))
         for recording in recordings:
             self._add_traces(recording)
             self._module_names |= recording.module_names
         # A test that any process saw fail is due, even if another saw it pass.
         for recording in recordings:
             for test, due in recording.due.items():
-                self._make_due(test, due)
+                self._tables.make_due(test, due)
+            for test in recording.elsewhere:
+                if test not in self._tests:
+                    self._due.setdefault(test, Due("it was left to another shard"))
         collected = {path: file for each in recordings for path, file in each.collected.items()}
         self._settle_files(collected, {path for each in recordings for path in each.broken_files})
 
@@ -147,31 +122,9 @@ class Revision:
         if recording.preloaded:
             outlines = {path: self._workspace.outline(path) for path in recording.preloaded}
             traces.append(NewTrace(facts.SESSION, "", -1, (), import_time_lines(outlines), ()))
-        lasting = {
-            trace[:3]: number for number, trace in self._traces.items() if trace.kind in LASTING
-        }
-        numbers = []
-        for trace in traces:
-            number = (
-                lasting.setdefault(trace[:3], self._next_trace)
-                if trace.kind in LASTING
-                else self._next_trace
-            )
-            self._next_trace += number == self._next_trace
-            numbers.append(number)
-        for number, trace in zip(numbers, traces, strict=True):
-            uses = {numbers[each] for each in trace.uses}
-            uses.update(self._traces[number].uses if number in self._traces else ())
-            # A test's name is kept once, with its record.
-            name = "" if trace.kind == facts.TEST else trace.name
-            self._traces[number] = TraceRecord(trace.kind, name, trace.unit, sorted(uses))
-            for path, lines in trace.lines.items():
-                known = self._lines_of(path)
-                known[number] = known.get(number, 0) | lines
-            for fact in trace.facts:
-                self._facts[fact].add(number)
-                if fact.startswith(facts.OPENED):
-                    self.used_files.add(fact.removeprefix(facts.OPENED))
+        numbers = self._tables.add(traces)
+        opened = (f for trace in traces for f in trace.facts if f.startswith(facts.OPENED))
+        self.used_files.update(fact.removeprefix(facts.OPENED) for fact in opened)
         for test, (position, seconds) in recording.passed.items():
             self._due.pop(test, None)
             self._tests[test] = TestRecord(numbers[position], round(seconds, 4))
@@ -191,14 +144,7 @@ class Revision:
             self._files[path] = FileRecord(0, 0, self._account_for(path, file, marks))
         for path in broken:
             self._files[path] = self._files.get(path, FileRecord(0, 0, None))._replace(due=True)
-        totals: dict[str, list[float]] = defaultdict(list)
-        for test, record in self._tests.items():
-            totals[file_of(test)].append(record.seconds)
-        self._files = {
-            path: file._replace(tests=len(totals[path]), seconds=round(sum(totals[path]), 4))
-            for path, file in self._files.items()
-            if path not in gone
-        }
+        self._files = {path: file for path, file in self._files.items() if path not in gone}
 
     def _account_for(self, path: str, file: Collected, marks: str) -> str | None:
         """Return the -m expression under which each of a file's tests is now recorded or due."""
@@ -225,9 +171,8 @@ class Revision:
         """`edited` are the files that changed while tests ran, so that nobody knows which ran."""
         tree = self._workspace.tree
         for path in edited:
-            self._renumber(path, {})
-        alive = self._alive()
-        known = {f: sorted(traces & alive) for f, traces in self._facts.items() if traces & alive}
+            self._tables.renumber(path, {})
+        known = self._tables.prune()
         watched = self._watched(known)
         tree.watch(watched)
         digests = tree.digests | dict.fromkeys(edited, UNKNOWN)
@@ -239,35 +184,16 @@ class Revision:
             {name: path for name, path in self._module_names.items() if path in digests},
             self._files,
             self._due,
-            self._next_trace,
+            0,
+            sorted(tree.ignored),
+            self._workspace.configuration(),
+            int(time.time()),
         )
-        traces = [(number, *trace) for number, trace in self._traces.items() if number in alive]
-        parts = self._parts | {
-            model.SUMMARY: encode(summary),
-            model.TESTS: encode(self._tests),
-            model.TRACES: encode(traces),
-            model.FACTS: encode(known),
-        }
-        for path, by_trace in self._lines.items():
-            rows = defaultdict(list)
-            for trace, lines in by_trace.items():
-                if lines and trace in alive:
-                    rows[lines].append(trace)
-            parts[model.LINES + path] = model.encode_lines(rows)
-            if not rows:
-                del parts[model.LINES + path]
-        return parts
+        return self._tables.encode(summary, self._split())
 
-    def _alive(self) -> set[int]:
-        pending = [record.trace for record in self._tests.values()]
-        pending += (number for number, trace in self._traces.items() if trace.kind in LASTING)
-        alive = set()
-        while pending:
-            number = pending.pop()
-            if number not in alive and number in self._traces:
-                alive.add(number)
-                pending += self._traces[number].uses
-        return alive
+    def _split(self) -> Split | None:
+        splits = [each.split for each in self._recordings if each.split]
+        return splits[0] if splits else None
 
     def _watched(self, known: Iterable[str]) -> list[str]:
         tree = self._workspace.tree

@@ -1,15 +1,17 @@
 """What the selector has to know of a pytest run, and how tests enter the graph."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
-from posixpath import basename
+from posixpath import basename, join, normpath
 from typing import NamedTuple
 
 from aftershock.select import nodes
 from aftershock.select.graph import bitmap
 from aftershock.select.modules import folders_of
 from aftershock.select.nodes import EVERYTHING, Node
+from aftershock.settings import matches
 
 ALWAYS_MARK = "impact_always"
 
@@ -22,13 +24,18 @@ class Suite(NamedTuple):
     doctest_patterns: Sequence[str] = ()
     # The folders and files that this run looks in.
     scope: Sequence[str] = ("",)
+    # Patterns of the files and folders within them that it stays out of, where pytest cannot say.
+    left_out: Sequence[str] = ()
     marks: str = ""
     config_file: str = ""
     # Modules that pytest has loaded as plugins, and dotted names in its configuration.
     plugins: Collection[str] = ()
     configured: Collection[str] = ()
+    # Those of the plugins that a module's `pytest_plugins` asked for.
+    conftest_plugins: Collection[str] = ()
     # pytest's settings, options and plugins, in words, as far as they can change an outcome.
-    options: Mapping[str, str] = {}
+    # None where pytest is not running.
+    options: Mapping[str, str] | None = None
     full_run_patterns: Sequence[str] = ()
     last_failed: Collection[str] = ()
 
@@ -36,10 +43,34 @@ class Suite(NamedTuple):
         return _named(path, self.test_patterns)
 
     def may_collect(self, path: str) -> bool:
-        return is_in_scope(path, self.scope) and self.is_collectable(path)
+        return self.is_collectable(path) and self.looks_at(path)
+
+    def looks_at(self, path: str) -> bool:
+        return is_in_scope(path, self.scope) and not matches(path, self.left_out)
+
+    def loaded_by_configuration(self, paths: Iterable[str]) -> list[str]:
+        """The plugins among the project's modules, and those that a dotted name may mean."""
+        stems = tuple(f"/{name.replace('.', '/')}.py" for name in self.configured)
+        return sorted(path for path in paths if path in self.plugins or f"/{path}".endswith(stems))
 
     def is_collectable(self, path: str) -> bool:
         return _named(path, (*self.test_patterns, *self.doctest_patterns))
+
+
+def configured_names(texts: Iterable[str], variables: Mapping[str, str]) -> set[str]:
+    """The dotted names in pytest's settings and options."""
+    every_text = (*texts, variables.get("DJANGO_SETTINGS_MODULE", ""))
+    return {name for text in every_text for name in re.findall(r"[A-Za-z_][\w.]*", text)}
+
+
+def fallback_patterns(patterns: Iterable[str], project: str) -> list[str]:
+    """A pattern may start at the git root or at pytest's rootdir, or be a bare file name."""
+    return [
+        form
+        for pattern in patterns
+        for form in (pattern, normpath(join(project, pattern)), f"*/{pattern}")
+        if not ("/" in pattern and form == f"*/{pattern}")
+    ]
 
 
 def _named(path: str, patterns: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from posixpath import basename
 
 from aftershock import facts
 from aftershock.baseline import environment
@@ -22,22 +23,32 @@ from aftershock.select.workspace import Workspace
 
 # These run or report on tests without taking part in them.
 BYSTANDERS = frozenset({"aftershock", "coverage", "execnet", "pytest_cov", "xdist"})
+OF_PYTEST = ("pytest's ", "the plugin ")
 
 
 def observe(workspace: Workspace, old: Environment | None) -> Environment:
     """The present state of all that an earlier environment knew of."""
-    old = old or Environment(os.urandom(8).hex(), {}, {}, [], [], [], {}, {}, {})
-    process = environment.describe_process(workspace.suite.options, workspace.variables)
-    root = workspace.tree.root
+    old = old or Environment(_salt(workspace), {}, {}, [], [], [], {}, {}, {})
+    options, root = workspace.suite.options, workspace.tree.root
+    described = environment.describe_process(options or {}, workspace.variables)
+    process = {key: salted(old.salt, value) for key, value in described.items()}
+    if options is None:
+        # Without pytest, they are taken to be the baseline's.
+        process |= {key: each for key, each in old.process.items() if key.startswith(OF_PYTEST)}
     return old._replace(
-        process={key: salted(old.salt, value) for key, value in process.items()},
-        packages=environment.describe_packages(old.packages),
+        process=process,
+        packages=environment.describe_packages(root, old.packages),
         variables=_hash_variables(workspace, old, old.variables),
         loose_modules={
             name: (file_digest(find_library(name) or root / place), place)
             for name, (_, place) in old.loose_modules.items()
         },
     )
+
+
+def _salt(workspace: Workspace) -> str:
+    """Machines that begin a baseline on one commit agree on it, so theirs can be merged."""
+    return salted("", workspace.tree.code_digest())
 
 
 def extend(
@@ -89,12 +100,16 @@ class SurroundingChanges:
         self.unsettles_origin = False
         for key in _differing(old.process, now.process):
             self._affects_all(f"{key} is not as it was for the baseline")
+        if analysis.workspace.focus is not None:
+            return
+        self._compare_configuration()
         copies = analysis.workspace.copies
         orphans = [path for name, path in old.copies.items() if copies.is_orphan(name)]
         self.everything += map(stale_copy, [*copies.differing(old.copies), *orphans][:1])
         for name in _differing(old.variables, now.variables):
             change = "a variable" if name == facts.ANY_VARIABLE else f"the variable {name}"
-            self.seeds.append(Seed(f"{change} changed", fact_node(facts.VARIABLE + name)))
+            node = fact_node(facts.VARIABLE + name)
+            self.seeds.append(Seed(f"{change} changed", node, is_local=True))
         for name in _differing(old.packages, now.packages):
             versions = [side[name] for side in (old.packages, now.packages) if name in side]
             self._package(
@@ -103,12 +118,25 @@ class SurroundingChanges:
         for name in _differing(old.loose_modules, now.loose_modules):
             self._package(f"{name}, outside the project, changed", top_of(name), {top_of(name)})
 
+    def _compare_configuration(self) -> None:
+        """When pytest runs, its settings are among the options that are compared."""
+        workspace, baseline = self._analysis.workspace, self._analysis.baseline
+        changed = [p for p in self._analysis.change.paths if basename(p) in kinds.PYTEST_CONFIGS]
+        is_in_doubt = workspace.suite.options is None and changed
+        if is_in_doubt and baseline and workspace.configuration() != baseline.summary.configuration:
+            self._affects_all("pytest's settings are not as they were for the baseline")
+
     def _affects_all(self, cause: str) -> None:
         remedy = "Selection resumes once the tests have run this way."
         self.everything.append(Notice(Rule.ENVIRONMENT_CHANGED, cause, remedy))
 
     def _package(self, change: str, name: str, modules: set[str]) -> None:
         old = self._old
+        workspace = self._analysis.workspace
+        if workspace.suite.options is None and name not in old.packages:
+            folder = environment.find_distributions(workspace.tree.root).get(name)
+            if folder and modules - BYSTANDERS and environment.pytest_plugins_of(folder):
+                self._affects_all(f"{change}, and it is a pytest plugin")
         # Code can ask for a distribution's version or entry points without importing it.
         for spelling in {name, name.replace("_", "-")}:
             self.seeds.append(Seed(change, Node(nodes.TEXT, spelling, exact(spelling))))

@@ -1,0 +1,104 @@
+"""`aftershock explain`."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from posixpath import relpath
+
+from aftershock.cli.choosing import add_change_arguments, decide, request_of
+from aftershock.cli.console import OK, show
+from aftershock.errors import UserError
+from aftershock.select.decision import Decision
+from aftershock.select.graph import Why, because
+from aftershock.select.inquiry import Inquiry
+from aftershock.select.opening import Opened, open_project, path_from
+from aftershock.select.plan import UNCHANGED
+from aftershock.select.suite import file_of
+from aftershock.wording import counted
+
+EXAMPLE = """\
+aftershock explain tests/test_prices.py::test_tax
+aftershock explain shop/prices.py:12
+aftershock explain shop/prices.py::Basket.total"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "subject", metavar="SUBJECT", help="a test or test file, or FILE, FILE:LINE or FILE::NAME"
+    )
+    add_change_arguments(parser)
+
+
+def run(options: Namespace) -> int:
+    file, _, name = options.subject.partition("::")
+    line = None
+    if not Path(file).exists() and (place := re.fullmatch(r"(.+):([0-9]{1,9})", file)):
+        file, line = place[1], int(place[2])
+    with open_project(request_of(options)) as opened:
+        path = path_from(opened.workspace.tree.root, Path(file))
+        if path not in opened.workspace.tree.digests:
+            raise UserError(f"{file} is not a file of the project")
+        if line is None and _is_test(opened, path, name):
+            _explain_test(decide(opened), path, name)
+        else:
+            _explain_code(opened, options.subject, path, line, name)
+    return OK
+
+
+def _is_test(opened: Opened, path: str, name: str) -> bool:
+    tests = opened.baseline.summary.files if opened.baseline else {}
+    if opened.workspace.suite.is_test_file(path):
+        definitions = opened.workspace.outline(path).definitions(name)
+        is_helper = definitions and "test" not in name.lower() and "::" not in name
+        return not (is_helper or any(unit.fixture for unit in definitions))
+    is_doctest = not path.endswith(".py") and opened.workspace.suite.is_collectable(path)
+    return is_doctest or (path in tests and not path.endswith(".py"))
+
+
+def _explain_test(decision: Decision, path: str, name: str) -> None:
+    plan, subject = decision.plan, f"{path}::{name}" if name else path
+    if not decision.workspace.suite.looks_at(path):
+        raise UserError(f"pytest would not collect {path} from here")
+    known = decision.known_tests[path]
+    tests = [t for t in known if t == subject or t.startswith((f"{subject}::", f"{subject}["))]
+    if name and not tests:
+        outline = decision.workspace.outline(path)
+        is_settled = plan.is_complete(path) and not decision.is_selected(path)
+        if is_settled or not {re.split(r"::|\[", name)[0], "*"} & outline.bindings.keys():
+            raise UserError(f"{path} has no test {name}")
+    running, skipped = {}, {}
+    for test in tests or [subject]:
+        if why := because(plan.everything[0].cause) if plan.everything else decision.why(test):
+            running[test] = why
+        else:
+            skipped[test] = because(UNCHANGED if tests else plan.why_unreached())
+    _show("RUNS    ", running, decision.opened.folder)
+    _show("SKIPPED ", skipped, decision.opened.folder)
+    if name and running and not tests and not plan.everything:
+        show("Without a record, this is decided for the whole file. pytest --impact goes by test.")
+
+
+def _explain_code(opened: Opened, subject: str, path: str, line: int | None, name: str) -> None:
+    found = Inquiry(opened).about_code(path, line, name)
+    _show("", found.tests, opened.folder)
+    _show("", found.files, opened.folder)
+    amounts = [counted(len(found.tests), "recorded test")] if found.tests else []
+    amounts += [counted(len(found.files), "test file")] if found.files else []
+    verb = "depends" if len(found.tests) + len(found.files) < 2 else "depend"
+    show(f"{' and '.join(amounts) or 'No test'} {verb} on {subject}.")
+
+
+def _show(label: str, reasons: Mapping[str, Why], folder: str) -> None:
+    groups = defaultdict(list)
+    for test, why in sorted(reasons.items()):
+        groups[why.steps].append(
+            relpath(f"/{file_of(test)}", f"/{folder}") + test[len(file_of(test)) :]
+        )
+    for steps, tests in groups.items():
+        for test in tests:
+            show(label + test)
+        for number, step in enumerate(steps):
+            show(f"    {'-> ' if number else ''}{step}")
+        show("")

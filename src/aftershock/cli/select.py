@@ -1,0 +1,99 @@
+"""`aftershock select`."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from posixpath import dirname
+
+from aftershock.cli.choosing import add_change_arguments, decide, request_of, tell_notices
+from aftershock.cli.console import OK, tell
+from aftershock.errors import UserError
+from aftershock.repo import outputs
+from aftershock.report import targets
+from aftershock.select.decision import Decision
+from aftershock.select.opening import Opened, open_project, path_from
+from aftershock.wording import PREFIX, counted
+
+EXAMPLE = """\
+aftershock select --base auto --format lines | xargs -r -d '\\n' pytest
+aftershock select --base origin/main --report report.json"""
+EVERYTHING = 3
+# As pytest's own status for no tests.
+NOTHING = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_change_arguments(parser)
+    parser.add_argument(
+        "--format",
+        choices=("shell", "lines", "json"),
+        default="shell",
+        help="nothing is empty, and everything is a folder with a final / (default: shell)",
+    )
+    parser.add_argument(
+        "--relative-to",
+        metavar="PATH",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        help="print only the tests in these folders or files",
+    )
+    parser.add_argument(
+        "--strip-prefix", action="store_true", help="spell paths from the one --relative-to"
+    )
+    parser.add_argument("--report", metavar="FILE", type=Path, help="write the evidence as JSON")
+    parser.add_argument(
+        "--exit-code",
+        action="store_true",
+        help=f"exit with {NOTHING} for nothing and {EVERYTHING} for everything",
+    )
+
+
+def run(options: Namespace) -> int:
+    with open_project(request_of(options, options.report)) as opened:
+        within, start = _places(opened, options)
+        fingerprint = outputs.fingerprint(opened.workspace.tree) if options.report else ""
+        decision = decide(opened)
+        chosen = targets.targets_of(decision, within, start)
+        text = targets.render(chosen, options.format)
+        if options.report:
+            from aftershock.report import evidence
+
+            options.report.parent.mkdir(parents=True, exist_ok=True)
+            options.report.write_bytes(
+                evidence.render(evidence.build_report(decision, fingerprint))
+            )
+    tell_notices(decision.notices)
+    tell(f"{PREFIX}selected {_amount(decision, chosen)} ({decision.mode})")
+    sys.stdout.buffer.write(os.fsencode(text))
+    if options.exit_code and (decision.plan.everything or not chosen):
+        return EVERYTHING if chosen else NOTHING
+    return OK
+
+
+def _places(opened: Opened, options: Namespace) -> tuple[list[str], str]:
+    tree = opened.workspace.tree
+    within = [path_from(tree.root, each) for each in options.relative_to]
+    for path, given in zip(within, options.relative_to, strict=True):
+        if path and not any(f"{each}/".startswith(f"{path}/") for each in tree.digests):
+            raise UserError(f"--relative-to names {given}, which is not in the project")
+    if not options.strip_prefix:
+        return within, opened.folder
+    if len(within) != 1:
+        raise UserError("--strip-prefix needs exactly one --relative-to")
+    return within, dirname(within[0]) if within[0] in tree.digests else within[0]
+
+
+def _amount(decision: Decision, chosen: targets.Targets) -> str:
+    if not chosen:
+        return "nothing"
+    if decision.plan.everything:
+        return "everything"
+    whole = sum(not tests for tests in chosen.values())
+    amounts = [counted(whole, "whole file")] if whole else []
+    if len(chosen) > whole:
+        ids = sum(map(len, chosen.values()))
+        amounts.append(f"{counted(ids, 'test')} in {counted(len(chosen) - whole, 'file')}")
+    return " and ".join(amounts)

@@ -1,0 +1,58 @@
+"""Read a report, and refuse one that does not have the form of the model."""
+
+import json
+from functools import cache
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
+
+from aftershock.errors import UserError
+from aftershock.report.model import VERSION, Report
+
+MAX_BYTES = 500_000_000
+REMEDY = "Write one with: aftershock select --report FILE"
+
+_members = cache(get_type_hints)
+
+
+def read_report(file: Path) -> Report:
+    try:
+        if file.stat().st_size > MAX_BYTES:
+            raise UserError(f"{file} is over {MAX_BYTES // 1_000_000} MB", REMEDY)
+        document = json.loads(file.read_bytes())
+    except OSError as error:
+        raise UserError(f"{file} cannot be read ({error.strerror})", REMEDY) from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file} is not JSON ({error})", REMEDY) from None
+    version = document.get("aftershock_report") if isinstance(document, dict) else None
+    if not isinstance(version, int):
+        raise UserError(f"{file} is not a report of a selection", REMEDY)
+    if version > VERSION:
+        cause = f"{file} has format {version}, and this Aftershock reads up to {VERSION}"
+        raise UserError(cause, "Upgrade Aftershock.")
+    if (place := _misfit(document, Report)) is not None:
+        raise UserError(f"{file} is malformed at {place.lstrip('.')}", REMEDY)
+    return cast(Report, document)
+
+
+def _misfit(value: Any, form: Any) -> str | None:
+    """The path to the first part of a value that is not of its type."""
+    if form in (str, int, float, type(None)):
+        return None if type(value) is form or (form is float and type(value) is int) else ""
+    origin, arguments = get_origin(form), get_args(form)
+    if origin is Literal:
+        return None if value in arguments else ""
+    if origin in (Union, UnionType):
+        return None if value is None else _misfit(value, arguments[0])
+    if type(value) is not (origin or dict):
+        return ""
+    parts: list[tuple[object, Any, Any]]
+    if is_typeddict(form):
+        parts = [(key, value.get(key, ...), each) for key, each in _members(form).items()]
+    else:
+        items = enumerate(value) if origin is list else value.items()
+        parts = [(key, each, arguments[-1]) for key, each in items]
+    for key, each, part in parts:
+        if (place := _misfit(each, part)) is not None:
+            return f".{key}{place}"
+    return None

@@ -1,0 +1,113 @@
+"""Open a project for a command that runs none of its code."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from aftershock.baseline.coverage import Coverage
+from aftershock.baseline.model import Baseline
+from aftershock.baseline.store import Store
+from aftershock.outline.cache import collector_paused
+from aftershock.repo import git, outputs, patches
+from aftershock.repo.snapshots import CommitTree
+from aftershock.repo.tree import Tree, WorkingTree
+from aftershock.rules import Doubt, Notice
+from aftershock.select.bases import Base
+from aftershock.select.discovery import Discovery
+from aftershock.select.workspace import Workspace
+from aftershock.settings import load_settings
+
+
+class Request(NamedTuple):
+    # Where pytest would be started.
+    folder: Path
+    base: Base = Base()
+    # Whether to do without the baseline, and without cached outlines.
+    is_cold: bool = False
+    is_uncached: bool = False
+    # Files that the command writes, or reads as a patch, which are no change to the project.
+    outputs: Sequence[Path] = ()
+    # Instead of what pytest's cache says.
+    last_failed: Sequence[str] | None = None
+
+
+class Opened(NamedTuple):
+    workspace: Workspace
+    discovery: Discovery
+    base: Base
+    # The folder of the request, from the git root.
+    folder: str
+    baseline: Baseline | None = None
+    coverage: Coverage | None = None
+    # Why there is a baseline that cannot be used.
+    rejected: Sequence[Notice] = ()
+
+    @property
+    def store(self) -> Store:
+        return Store.of(self.workspace.tree.root / self.discovery.project)
+
+    def focused_on(self, paths: Collection[str]) -> "Opened":
+        return self._replace(workspace=self.workspace._replace(focus=paths))
+
+
+@contextmanager
+def open_project(request: Request) -> Iterator[Opened]:
+    root = git.find_root(request.folder)
+    folder = path_from(root, request.folder)
+    tree, base = _present(root, request)
+    opened = open_tree(tree, folder, base, request.last_failed)
+    if not request.is_cold:
+        try:
+            opened = opened._replace(coverage=opened.store.load_coverage())
+            opened = opened._replace(baseline=opened.store.load())
+        except Doubt as doubt:
+            opened = opened._replace(rejected=[doubt.notice])
+    cache = partial(_make_cache_folder, opened.discovery.cache_folder())
+    with (
+        collector_paused(),
+        opened.workspace.outlines.backed_by(None if request.is_uncached else cache),
+    ):
+        yield opened
+
+
+def open_tree(tree: Tree, folder: str, base: Base, last_failed: Sequence[str] | None) -> Opened:
+    discovery = Discovery(tree, folder, os.environ)
+    workspace = Workspace.open(tree, load_settings(discovery.project, tree.read))
+    suite = discovery.suite(discovery.last_failed() if last_failed is None else last_failed)
+    return Opened(workspace._replace(suite=suite), discovery, base, folder)
+
+
+def path_from(root: Path, file: Path) -> str:
+    """A path as git spells it. It begins with `..` if it is outside the root."""
+    path = Path(os.path.relpath(file.resolve(), root)).as_posix()
+    return "" if path == "." else path
+
+
+def _present(root: Path, request: Request) -> tuple[Tree, Base]:
+    working, base = WorkingTree(root), request.base
+    named = (path_from(root, file) for file in request.outputs)
+    written = outputs.strays(working, (*named, *outputs.redirected_output(working)))
+    working.leave_out(written)
+    if base.patch is not None:
+        return patches.sides(working, base.patch)[1], base
+    if base.head is None:
+        return working, base
+    head = CommitTree(root, git.resolve(root, base.head))
+    head.leave_out(written)
+    head.stand_in_for(working)
+    return head, base
+
+
+def _make_cache_folder(pytest_cache: Path) -> Path | None:
+    """The same folder that the plugin gets from pytest."""
+    with suppress(OSError):
+        folder = pytest_cache / "d" / "aftershock"
+        if not folder.is_dir():
+            folder.mkdir(parents=True)
+            # pytest makes its cache ignore itself only if it is the one to create it.
+            (pytest_cache / ".gitignore").write_text("*\n", encoding="utf-8")
+        return folder
+    return None
