@@ -45,15 +45,15 @@ def find_flaky(bench: Bench, before: Side, after: Side, suspects: set[str]) -> s
 def find_knock_ons(
     bench: Bench, before: Side, after: Side, run: Run, suspects: set[str]
 ) -> set[str]:
-    """Those tests that fail only on what a selected test, by failing, left behind."""
-    failing = {test for test, outcome in after.full.outcomes.items() if outcome == FAILED}
-    causes = {
-        test for test in failing if run.covers(test) and before.full.outcomes.get(test) != FAILED
-    }
-    if not (causes and (suspects := suspects & failing & before.full.outcomes.keys())):
-        return set()
-    again = bench.run_without(after.state, sorted(causes)).outcomes
-    return {test for test in suspects if again.get(test) == before.full.outcomes[test]}
+    """Those tests that fail only on what a selected test left behind: by failing, or as garbage."""
+    suspects = suspects & after.full.failed & before.full.outcomes.keys()
+    failures = {test for test in after.full.failed - before.full.failed if run.covers(test)}
+    excused: set[str] = set()
+    for victims, causes in ((suspects, failures), (suspects & after.full.met_garbage, run.tests)):
+        if causes and victims - excused:
+            again = bench.run_without(after.state, sorted(causes)).outcomes
+            excused |= {test for test in victims if again.get(test) == before.full.outcomes[test]}
+    return excused
 
 
 def judge(

@@ -12,12 +12,13 @@ from types import CodeType, ModuleType
 
 import pytest
 
+from aftershock.plugin import SESSION
+
 # Variables that start with PYTEST_ are no part of a baseline's environment.
 LOG_VARIABLE = "PYTEST_AFTERSHOCK_AUDIT_LOG"
 SURVEY_VARIABLE = "PYTEST_AFTERSHOCK_AUDIT_SURVEY"
 # Beside the logs: the ids of the tests to leave out, as JSON.
 LEAVE_OUT = "leave-out.json"
-FLAGS = ("impact", "impact_record", "impact_cold", "impact_readonly")
 UNASSIGNED_TOOL_IDS = (4, 3)
 # xdist's workers add a group's name to a node id later on.
 FIRST_ID = pytest.StashKey[str]()
@@ -82,7 +83,7 @@ class Probe:
         cache: pytest.Cache | None = getattr(config, "cache", None)
         if cache is not None and cache.get("cache/lastfailed", None):
             cache.set("cache/lastfailed", {})
-        if any(config.getoption(flag, False) for flag in FLAGS):
+        if config.pluginmanager.has_plugin(SESSION):
             self._log("selecting")
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
@@ -114,6 +115,8 @@ class Probe:
             if hasattr(report, "wasxfail") and not report.failed:
                 outcome = "xpassed" if report.passed else "xfailed"
             self._log("report", self._test, outcome, report.duration)
+            if report.failed and "PytestUnraisableExceptionWarning" in report.longreprtext:
+                self._log("met garbage", self._test)
 
     def pytest_sessionfinish(self) -> None:
         self._log("finished")

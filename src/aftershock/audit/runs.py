@@ -32,6 +32,8 @@ class Run:
         # Of tests, and of all that is broken.
         self.outcomes: dict[str, str] = {}
         self.durations: dict[str, float] = defaultdict(float)
+        # The tests that failed on an error in a finalizer, which may be any test's garbage.
+        self.met_garbage: set[str] = set()
         self.test_files: set[str] = set()
         self.loaded: set[str] = set()
         self.opened: set[str] = set()
@@ -80,6 +82,8 @@ class Run:
                 so_far = self.outcomes.get(test, PASSED)
                 self.outcomes[test] = max(so_far, outcome, key=OUTCOMES.index)
                 self.durations[test] += seconds
+            case ["met garbage", test]:
+                self.met_garbage.add(test)
             case ["ended", test]:
                 self._unfinished.discard(test)
             case ["finished"]:
