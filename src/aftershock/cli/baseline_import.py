@@ -7,7 +7,7 @@ from aftershock.baseline.store import COVERAGE_LANE, Store
 from aftershock.cli.console import OK, show
 from aftershock.record.importing import import_coverage
 from aftershock.repo import git
-from aftershock.repo.snapshots import CommitTree
+from aftershock.repo.states import CommitTree
 from aftershock.select.opening import Request, open_project
 from aftershock.wording import counted
 

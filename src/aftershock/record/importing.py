@@ -15,7 +15,7 @@ from aftershock.errors import UserError
 from aftershock.outline import model
 from aftershock.outline.build import build_outline
 from aftershock.outline.model import Outline
-from aftershock.repo.snapshots import CommitTree
+from aftershock.repo.states import CommitTree
 
 RECORD_AGAIN = "Record it with: pytest --cov --cov-context=test"
 # pytest-cov's label. A static context may stand before it.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from aftershock.repo import git
-from aftershock.repo.snapshots import AlteredTree
+from aftershock.repo.states import AlteredTree
 from aftershock.repo.tree import Tree
 from aftershock.rules import Doubt, Rule
 

@@ -8,7 +8,7 @@ from posixpath import join, relpath
 
 from aftershock.baseline import model as stored
 from aftershock.baseline.model import Baseline
-from aftershock.repo.snapshots import CommitTree
+from aftershock.repo.states import CommitTree
 from aftershock.report import model
 from aftershock.report.model import Report, Selected, Skipped, Witness
 from aftershock.rules import Notice, Rule

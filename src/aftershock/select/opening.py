@@ -12,7 +12,7 @@ from aftershock.baseline.model import Baseline
 from aftershock.baseline.store import Store
 from aftershock.outline.cache import collector_paused
 from aftershock.repo import git, outputs, patches
-from aftershock.repo.snapshots import CommitTree
+from aftershock.repo.states import CommitTree
 from aftershock.repo.tree import Tree, WorkingTree
 from aftershock.rules import Doubt, Notice
 from aftershock.select.bases import Base

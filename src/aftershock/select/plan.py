@@ -6,7 +6,7 @@ from typing import NamedTuple
 from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import FAILED, TESTS, Baseline, Due, FileRecord
 from aftershock.repo import git, patches
-from aftershock.repo.snapshots import CommitTree
+from aftershock.repo.states import CommitTree
 from aftershock.repo.tree import Tree, WorkingTree
 from aftershock.rules import Doubt, Notice, Rule
 from aftershock.select.bases import Base
