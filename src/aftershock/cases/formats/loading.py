@@ -13,7 +13,7 @@ from aftershock.cases.formats.reading import read_cases
 from aftershock.cases.formats.values import distinct, paragraphs, shown
 from aftershock.cases.records import Case, case_key
 from aftershock.errors import UserError
-from aftershock.outline.build import collector_paused
+from aftershock.outline.cache import collector_paused
 from aftershock.wording import counted
 
 

@@ -14,7 +14,7 @@ from aftershock.cases.formats.workbooks import workbook_sheets
 from aftershock.cases.formats.writing import case_rows
 from aftershock.cases.formats.yaml_cases import read_yaml
 from aftershock.errors import UserError
-from aftershock.outline.build import collector_paused
+from aftershock.outline.cache import collector_paused
 
 _ZIP = b"PK\x03\x04"
 _OLD_OR_LOCKED_EXCEL = b"\xd0\xcf\x11\xe0"
