@@ -1,0 +1,54 @@
+"""`aftershock comment`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from aftershock.cli.console import OK, tell
+from aftershock.cli.hosting import add_host_arguments, find_host, find_number
+from aftershock.errors import UserError
+from aftershock.hosts.comments import DEFAULT_KEY, Outcome, keep_comment
+from aftershock.wording import PREFIX
+
+EXAMPLE = """\
+aftershock comment summary.md --pull-request 12
+aftershock analyze --pull-request 12 --format markdown | aftershock comment - --pull-request 12"""
+
+DONE = {
+    Outcome.CREATED: "commented on",
+    Outcome.UPDATED: "updated the comment on",
+    Outcome.UNCHANGED: "the comment is already up to date on",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="Markdown, or - for standard input")
+    parser.add_argument(
+        "--key",
+        default=DEFAULT_KEY,
+        help="each key has a comment of its own (default: %(default)s)",
+    )
+    add_host_arguments(parser, "its number (default: the CI job's, or the current branch's)")
+
+
+def run(options: Namespace) -> int:
+    markdown = _read(options.file)
+    with find_host(options, Path.cwd(), needs_token=True) as host:
+        number = find_number(options, host, Path.cwd())
+        outcome = keep_comment(host, number, markdown, options.key)
+        tell(f"{PREFIX}{DONE[outcome]} {host.pull_request_url(number)}")
+    return OK
+
+
+def _read(file: str) -> str:
+    name = "standard input" if file == "-" else file
+    try:
+        text = (sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).decode(
+            "utf-8-sig"
+        )
+    except UnicodeDecodeError:
+        raise UserError(f"{name} is not UTF-8 text", "Save it as UTF-8.") from None
+    if not text.strip():
+        # The command before it in a pipe has probably failed.
+        raise UserError(f"{name} is empty, so the comment is left as it is")
+    return text
