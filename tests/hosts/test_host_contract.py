@@ -118,7 +118,7 @@ def test_lists_cross_pages_and_keep_to_their_state(story):
     assert branches(search(story.host, state=State.OPEN)) == ["forked", "topic/größe"]
     assert branches(search(story.host, state=State.MERGED)) == sorted(STYLES)
     assert branches(search(story.host, state=State.CLOSED)) == ["dropped"]
-    assert len(search(story.host, limit=3)) == 3
+    assert [pull.number for pull in search(story.host, limit=3)] == [7, 6, 5]
 
 
 def test_search_takes_a_number_title_author_or_branch(story):
@@ -283,7 +283,9 @@ class TestOnlyARealServerCanShow:
                 assert shown in browser.get(link).text
 
     def test_the_marker_is_not_shown(self, story):
-        assert story.forge.server.render(f"{marker('report')}\n\nHello") == "<p>Hello</p>"
+        assert story.forge.server.render(
+            f"{marker('report')}\n\nHello"
+        ) == story.forge.server.render("Hello")
 
     def test_a_form_and_json_give_the_same_key(self, story):
         def is_first_push(path):

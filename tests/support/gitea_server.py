@@ -130,7 +130,8 @@ class GiteaServer:
 
     def render(self, markdown):
         text = {"Text": markdown}
-        return self.client.post("/api/v1/markdown", json=text, auth=(BOT, PASSWORD)).text.strip()
+        page = self.client.post("/api/v1/markdown", json=text, auth=(BOT, PASSWORD))
+        return page.raise_for_status().text
 
     def new_repository(self, folder):
         return GiteaRepository(self, f"shop-{next(self._numbers)}", folder)
@@ -146,7 +147,7 @@ class GiteaRepository(Forge):
         self.url = f"{server.origin}/{DEVELOPER}/{name}"
         self._forked = False
         server.call(DEVELOPER, "POST", "user/repos", name=name, private=True, default_branch="main")
-        # This hook only keeps people from pushing to refs/pull/, and starts Gitea once for each ref.
+        # This hook only guards refs/pull/ from pushes, and starts Gitea once for each ref.
         (server.folder / f"data/gitea-repositories/{DEVELOPER}/{name}.git/hooks/update").unlink()
         self.call("PUT", f"collaborators/{CONTRIBUTOR}", permission="read")
 

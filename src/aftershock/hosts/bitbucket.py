@@ -102,7 +102,7 @@ class Bitbucket(Host):
         if named := re.search(r"\(pull request #([0-9]{1,9})\)", message):
             with suppress(NotFound):
                 yield self.pull_request(int(named[1]))
-        yield from islice(self.latest(State.MERGED), PAGE)
+        yield from islice(self._listed(State.MERGED, {"sort": "-updated_on"}), PAGE)
 
     def head_refs(self, pull: PullRequest) -> list[tuple[Remote, str]]:
         return [(self.remote(pull.fork), f"refs/heads/{pull.source_branch}")]
@@ -143,7 +143,7 @@ class Bitbucket(Host):
         return [pull_request_event(pull, opened=name == "pullrequest:created")]
 
     def _listed(self, state: State | None, filters: Params) -> Iterator[PullRequest]:
-        params = {"state": _words(state), "sort": "-updated_on", "pagelen": PAGE, **filters}
+        params = {"state": _words(state), "sort": "-created_on", "pagelen": PAGE, **filters}
         return self.api.items(self.pulls, self.read_pull, params, "values")
 
 

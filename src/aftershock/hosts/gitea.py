@@ -18,7 +18,6 @@ class Gitea(Hub):
     schemes = (Scheme.GITEA,)
     pull_page = "pulls/{number}"
     full_page = MappingProxyType({"limit": 50})
-    newest_first = MappingProxyType({"sort": "recentupdate"})
     event_headers = ("x-gitea-event", "x-forgejo-event")
     # Unlike GitHub, it sends no push for a deleted branch.
     event_names = (*Hub.event_names, "delete")

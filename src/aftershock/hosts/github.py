@@ -32,7 +32,6 @@ class GitHub(Hub):
     schemes = (Scheme.GITHUB,)
     pull_page = "pull/{number}"
     full_page = MappingProxyType({"per_page": 100})
-    newest_first = MappingProxyType({"sort": "updated", "direction": "desc"})
     event_headers = ("x-github-event",)
 
     def usual_api_root(self) -> str:
@@ -77,6 +76,6 @@ class GitHub(Hub):
         return self.api.send("POST", url, {"query": query, "variables": variables}, unwrap)
 
     def _search(self, term: str, state: State | None) -> Iterator[int]:
-        params = {"q": f"repo:{self.path} is:pr{QUALIFIERS[state]} {term}", "sort": "updated"}
+        params = {"q": f"repo:{self.path} is:pr{QUALIFIERS[state]} {term}", "sort": "created"}
         url = f"{self.api_root}/search/issues"
         return self.api.items(url, itemgetter("number"), {**params, **self.full_page}, "items")

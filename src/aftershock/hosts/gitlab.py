@@ -76,7 +76,7 @@ class GitLab(Host):
         with suppress(NotFound):
             yield from self.api.items(path, self.read_pull, {"per_page": PAGE})
         # Not every version links a merge or squash commit to its request.
-        yield from islice(self.latest(State.MERGED), PAGE)
+        yield from islice(self._listed(State.MERGED, {"order_by": "updated_at"}), PAGE)
 
     def head_refs(self, pull: PullRequest) -> list[tuple[Remote, str]]:
         return [(self.remote(), f"refs/merge-requests/{pull.number}/head")]
@@ -120,5 +120,5 @@ class GitLab(Host):
         return [pull_request_event(self.read_pull(data), opened=action in OPENING)]
 
     def _listed(self, state: State | None, filters: Params) -> Iterator[PullRequest]:
-        params = {"state": FILTERS[state], "order_by": "updated_at", "per_page": PAGE, **filters}
+        params = {"state": FILTERS[state], "per_page": PAGE, **filters}
         return self.api.items(self.pulls, self.read_pull, params)

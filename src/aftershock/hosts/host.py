@@ -104,7 +104,10 @@ class Host(Service):
 
     @abstractmethod
     def latest(self, state: State | None) -> Iterator[PullRequest]:
-        """Newest first. Others than of this state can be among them."""
+        """Those of this state, and maybe others, with the last opened first.
+
+        In the order of updates, one that is updated between two pages would be on neither.
+        """
 
     @abstractmethod
     def look_up(self, text: str, state: State | None) -> Iterable[PullRequest | int]:

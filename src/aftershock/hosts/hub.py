@@ -23,7 +23,6 @@ class Hub(Host):
     compare_page = "compare/{base}...{head}"
     git_user = "x-access-token"
     full_page: ClassVar[Params]
-    newest_first: ClassVar[Params]
     event_headers: ClassVar[tuple[str, ...]]
     event_names: ClassVar[tuple[str, ...]] = ("push", "pull_request")
 
@@ -62,11 +61,7 @@ class Hub(Host):
         )
 
     def latest(self, state: State | None) -> Iterator[PullRequest]:
-        return self.listed(state, {})
-
-    def listed(self, state: State | None, filters: Params) -> Iterator[PullRequest]:
-        params = {"state": STATES[state], **self.full_page, **self.newest_first, **filters}
-        return self.api.items("pulls", self.read_pull, params)
+        return self.api.items("pulls", self.read_pull, {"state": STATES[state], **self.full_page})
 
     def head_refs(self, pull: PullRequest) -> list[tuple[Remote, str]]:
         return [(self.remote(), f"refs/pull/{pull.number}/head")]
