@@ -179,6 +179,14 @@ def test_one_comment_is_kept_for_each_key_and_others_are_left_alone(story):
     ]
 
 
+def test_of_two_comments_with_one_key_the_older_stays(story):
+    number, ours = story.numbers["merge"], f"{marker('report')}\n\n"
+    for user, text in ((BOT, f"{ours}Older"), (DEVELOPER, "Between"), (BOT, f"{ours}Newer")):
+        story.forge.add_comment(number, user, text)
+    keep_comment(story.host, number, "Hello")
+    assert story.forge.comments(number) == [(BOT, f"{ours}Hello"), (DEVELOPER, "Between")]
+
+
 def test_a_long_comment_is_cut_to_what_the_host_takes(story):
     number = story.numbers["forked"]
     keep_comment(story.host, number, f"- {'🧪' * 50}\n" * 6000)

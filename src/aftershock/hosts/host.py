@@ -81,8 +81,9 @@ class Host(Service):
     def pull_request(self, number: int) -> PullRequest:
         try:
             return self.api.get(f"{self.pulls}/{number:d}", self.read_pull, self.params)
-        except NotFound as error:
-            raise NotFound(f"{self.url} has no pull request {number}", error.remedy) from None
+        except NotFound:
+            remedy = "Check the number, the address and the kind of host, and the token's access."
+            raise NotFound(f"{self.url} has no pull request {number}", remedy) from None
 
     def remote(self, fork: str = "") -> Remote:
         """The repository for git, or a fork of it on the same host."""
