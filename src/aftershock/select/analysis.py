@@ -12,7 +12,7 @@ from aftershock.outline.diff import Difference
 from aftershock.outline.model import Outline
 from aftershock.repo import kinds
 from aftershock.repo.tree import Tree
-from aftershock.rules import Notice, Rule
+from aftershock.rules import Doubt, Notice, Rule
 from aftershock.select import nodes
 from aftershock.select.change import Change
 from aftershock.select.code_changes import CodeChanges
@@ -26,6 +26,7 @@ from aftershock.select.full_runs import full_run_causes
 from aftershock.select.graph import Graph, Seed, because
 from aftershock.select.modules import Modules
 from aftershock.select.nodes import Node, narrowed
+from aftershock.select.pinned import pinned_tests
 from aftershock.select.project import Project, Sources
 from aftershock.select.recorded import RecordedDependents
 from aftershock.select.suite import is_conftest
@@ -64,6 +65,10 @@ class Analysis:
                 why = because(f"{path} changed, and must_run ties it to this test", path)
                 impact.must_run.update(dict.fromkeys(tests, why))
                 break
+        try:
+            impact.must_run.update(pinned_tests(self.change))
+        except Doubt as doubt:
+            impact.everything.append(doubt.notice)
         relevant = list(filter(self.change.matters, self.change.paths))
         impact.seeds.extend(more)
         if relevant or impact.seeds:
