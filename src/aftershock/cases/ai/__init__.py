@@ -1,0 +1,1 @@
+"""A language model's opinion on the cases that the other signals leave undecided."""

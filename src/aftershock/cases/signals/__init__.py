@@ -1,0 +1,1 @@
+"""One module for each kind of reason. Each gives findings, and none knows of the others."""

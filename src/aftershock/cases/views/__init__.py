@@ -1,0 +1,1 @@
+"""An analysis in each format. Every module has `render(analysis)`."""
