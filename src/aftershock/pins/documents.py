@@ -12,6 +12,7 @@ from aftershock.errors import UserError
 
 MAX_BYTES = 20_000_000
 MAX_DEPTH = 20
+YAML_ADVICE = "Indent with plain spaces, and put quotes around a value that starts with * or #"
 NOTHING = ("", "~", "null")
 
 
@@ -49,11 +50,9 @@ def parse(content: bytes) -> Node | None:
                 raise Mistake(_line_at(event.start_mark), f"it is nested over {MAX_DEPTH} deep")
         node: Node | None = yaml.compose(content, yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
-        is_star = "alias" in f"{error.context} {error.problem}"
-        hint = ". Put quotes around a value that starts with *" if is_star else ""
         line = _line_at(error.problem_mark)
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        raise Mistake(line, f"it is not valid YAML ({problem}){hint}") from None
+        raise Mistake(line, f"it is not valid YAML ({problem}). {YAML_ADVICE}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise Mistake(line, f"it is not plain UTF-8 text ({error.reason})") from None

@@ -14,6 +14,8 @@ WRAPPERS = frozenset(
     {"decorated_definition", "export_statement", "template_declaration", "ambient_declaration"}
 )
 PREFIXES = frozenset({"attribute_item", "decorator"})
+# Between a prefix and its declaration. Each step back through a run of them takes longer.
+MAX_COMMENTS = 100
 KINDS = {kind.value: kind for kind in SymbolKind}
 
 
@@ -57,7 +59,11 @@ def _first_node(node: Node) -> Node:
     while (parent := node.parent) is not None and parent.type in WRAPPERS:
         node = parent
     before = node.prev_named_sibling
+    comments = 0
     while before is not None and (before.type in PREFIXES or before.is_extra):
-        node = node if before.is_extra else before
+        if not before.is_extra:
+            node = before
+        elif (comments := comments + 1) > MAX_COMMENTS:
+            break
         before = before.prev_named_sibling
     return node

@@ -97,18 +97,18 @@ def _earlier_contents(change: Change, repository: Repository) -> Iterator[tuple[
     """Of each changed file, and whether that is exact."""
     blobs = {path: change.before[path] for path in change.paths if path in change.before}
     yield from ((path, b"", True) for path in change.paths if path not in blobs)
+    stored = repository.objects(blobs.values())
+    kept = {path: stored[blob] for path, blob in blobs.items() if blob in stored}
     lost = set(blobs)
+    for path, content in repository.contents(kept):
+        lost.remove(path)
+        yield path, content, True
     if change.earlier is not None:
-        for path in blobs:
+        # It knows the files of submodules and of a patch.
+        for path in blobs.keys() - kept:
             with suppress(OSError):
                 yield path, change.earlier.read(path), True
                 lost.remove(path)
-    else:
-        stored = repository.objects(blobs.values())
-        kept = {path: stored[blob] for path, blob in blobs.items() if blob in stored}
-        for path, content in repository.contents(kept):
-            yield path, content, True
-            lost.remove(path)
     # A baseline may hold an edit that was never staged. HEAD has the likeliest of its markers.
     guesses = repository.read(f"HEAD:{path}" for path in lost)
     yield from ((path, guesses.get(f"HEAD:{path}", b""), False) for path in lost)
