@@ -28,7 +28,7 @@ class Subject(NamedTuple):
 
 
 def read_subject(project: Path) -> Subject:
-    baseline = Store(project).load()
+    baseline = Store.of(project).load()
     if baseline is None:
         raise SystemExit(f"{project} has no baseline. Run there: pytest --impact-record")
     cases_by_trace = _cases_by_trace(baseline)

@@ -66,7 +66,7 @@ def test_users_text_stays_text_in_every_format(shop):
     shown = {name: shop.run(*words, name).out for name in ("text", "markdown", "html", "csv")}
     assert not any("\x1b" in text for text in shown.values())
     assert f"   95  C1  {title}\n" in shown["text"]
-    assert r"| \=1+1 \<b\>\|\[a\](b) @&#8288;team |" in shown["markdown"]
+    assert r"| `=1+1` `<b>\|[a](b`) `@team` |" in shown["markdown"]
     assert "=1+1 &lt;b&gt;|" in shown["html"] and "<i>" not in shown["html"]
     assert list(csv.reader(io.StringIO(shown["csv"])))[1][:2] == ["C1", f"'{title}"]
 

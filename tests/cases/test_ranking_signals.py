@@ -89,6 +89,13 @@ def test_keywords_name_their_term_and_field(shop):
     assert PATH in shop.analyze(cases[4:]).uncovered_files
 
 
+@pytest.mark.parametrize("others", [0, 1, 5, 500])
+def test_a_telling_word_selects_its_case_in_a_project_of_any_size(shop, others):
+    cases = [Case(f"x{n}", "Nothing alike here") for n in range(others)]
+    [case] = shop.analyze([Case("1", "Totals include tax"), *cases]).cases
+    assert case.tier == "affected"
+
+
 def test_words_that_fit_many_cases_select_only_the_best(shop):
     cases = [Case(str(n), "cart total " + "very " * (n // 20)) for n in range(100)]
     analysis = shop.analyze(cases + [Case(f"x{n}", "other words " * 5) for n in range(200)])

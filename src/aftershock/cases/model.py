@@ -101,10 +101,6 @@ class RankedCase(NamedTuple):
     # The strongest first.
     reasons: Sequence[Reason]
 
-    @property
-    def has_stale_pin(self) -> bool:
-        return any(reason.facts.get("stale") for reason in self.reasons)
-
 
 class NoticeKind(StrEnum):
     SWAPPED = "swapped"

@@ -86,8 +86,8 @@ def _thinned(evidence: NDArray[np.float32], share: float) -> NDArray[np.float32]
 def _evidence(query: Query, count: int) -> NDArray[np.float32]:
     """For each case, from the change's own words and from those nearby."""
     # BM25's weights grow with the number of cases, and a threshold should not have to.
-    holders = max(3, TELLING_SHARE * count)
-    telling = max(0.7, log1p((count - holders + 0.5) / (holders + 0.5)))
+    holders = max(TELLING_SHARE * count, min(3, (count + 1) // 2))
+    telling = log1p((count - holders + 0.5) / (holders + 0.5))
     sums = np.zeros((2, count), np.float32)
     for term, postings in query:
         row = sums[int(term.origin == Origin.NEARBY)]
