@@ -1,0 +1,84 @@
+"""One environment for each tool and set of requirements, so that none loads another's plugin."""
+
+import shutil
+import sys
+from functools import cached_property
+from pathlib import Path
+from zipfile import ZipFile
+
+from benchmarks.selection.processes import call, git
+from benchmarks.selection.stamps import digest, emptied, keep_current
+from benchmarks.selection.subjects import PYTEST, Subject
+from benchmarks.selection.tools import OUR_PACKAGE, Tool
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+class Environments:
+    def __init__(self, work: Path) -> None:
+        self._work = work
+        self._uv = shutil.which("uv")
+
+    @cached_property
+    def wheel(self) -> Path:
+        folder = emptied(self._work / "wheel")
+        if self._uv:
+            call(self._uv, "build", "--wheel", "--python", sys.executable, "-o", folder, CHECKOUT)
+        else:
+            call(*self._pip, "wheel", "--no-deps", "--wheel-dir", folder, CHECKOUT)
+        return next(folder.glob("*.whl"))
+
+    @cached_property
+    def our_commit(self) -> str:
+        is_dirty = git(CHECKOUT, "--no-optional-locks", "status", "--porcelain", "--", "src")
+        commit = git(CHECKOUT, "rev-parse", "--short=8", "HEAD")
+        return f"{commit} with changes ({self._our_code})" if is_dirty else commit
+
+    @cached_property
+    def _our_code(self) -> str:
+        with ZipFile(self.wheel) as wheel:
+            files = [each for each in wheel.infolist() if ".dist-info/" not in each.filename]
+        return digest(sorted((each.filename, each.CRC) for each in files))
+
+    def version_of(self, tool: Tool) -> str:
+        return self._our_code if tool.package == OUR_PACKAGE else tool.package
+
+    def provide(self, subject: Subject, tool: Tool) -> Path:
+        """The folder of the environment's programs."""
+        is_ours = tool.package == OUR_PACKAGE
+        needs = [PYTEST, *subject.requirements]
+        name = OUR_PACKAGE if is_ours else tool.name
+        folder = self._work / "environments" / f"{name}-{digest(needs, sys.version)}"
+
+        def create() -> None:
+            call(sys.executable, "-m", "venv", "--clear", "--without-pip", folder)
+            self._install(folder, *needs, *([] if is_ours else tool.package.split()))
+
+        keep_current(folder / "created", "" if is_ours else tool.package, create)
+        if is_ours:
+            renew = ("--force-reinstall", "--no-deps", self.wheel)
+            keep_current(folder / "ours", self._our_code, lambda: self._install(folder, *renew))
+        return folder / "bin"
+
+    def download(self, release: str) -> Path:
+        """A source release from PyPI."""
+        name, _, version = release.partition("==")
+        archive = self._work / "downloads" / f"{name}-{version}.tar.gz"
+        if not archive.exists():
+            source_only = ("--no-deps", "--no-binary", name)
+            call(*self._pip, "download", *source_only, "--dest", archive.parent, release)
+        return archive
+
+    def _install(self, folder: Path, *words: str | Path) -> None:
+        python = ("--python", folder / "bin" / "python")
+        if self._uv:
+            call(self._uv, "pip", "install", "--compile-bytecode", *python, *words)
+        else:
+            call(*self._pip, *python, "install", *words)
+
+    @cached_property
+    def _pip(self) -> tuple[str | Path, ...]:
+        """Of its own, since the Python that runs this may have none."""
+        folder = self._work / "pip"
+        keep_current(folder / "created", "", lambda: call(sys.executable, "-m", "venv", folder))
+        return (folder / "bin" / "python", "-m", "pip")
