@@ -66,13 +66,18 @@ def hash_variables(
         if name in known and known[name][1] == everything:
             hashes[name] = known[name]
             continue
-        words, prefixes = set[bytes](), set[bytes]()
-        for source in sources():
-            words.update(re.findall(rb"\w+", source.lower()))
-            prefixes.update(b"".join(each).lower() for each in re.findall(PREFIX, source))
-        named = [item for item in items if _is_named(item[0], words, prefixes)]
+        text = b"\n".join(sources())
+        words, prefixes = _words_among(text.lower(), items), set(re.findall(PREFIX, text))
+        starts = {b"".join(each).lower() for each in prefixes}
+        named = [item for item in items if _is_named(item[0], words, starts)]
         hashes[name] = [salted(salt, repr(named)), everything]
     return hashes
+
+
+def _words_among(text: bytes, variables: Iterable[tuple[str, str]]) -> set[bytes]:
+    """Looking for the few names is far quicker than listing all the words."""
+    names = (os.fsencode(name.lower()) for name, _ in variables)
+    return {n for n in names if n in text and re.search(rb"%b\b(?<!\w%b)" % (re.escape(n), re.escape(n)), text)}
 
 
 def _is_named(variable: str, words: set[bytes], prefixes: set[bytes]) -> bool:

@@ -32,6 +32,7 @@ class RecordingHooks:
         self._collected: dict[str, Collected] = {}
         self._reports: list[pytest.TestReport] = []
         self._item: pytest.Item | None = None
+        self._parent: object = None
         self._requested: dict[str, Any] = {}
         # The wide fixtures that are set up now, by name, and those torn down in this test.
         self._standing: dict[str, list[Trace]] = defaultdict(list)
@@ -82,6 +83,10 @@ class RecordingHooks:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        if item.parent is not self._parent:
+            # Other tests take other ways.
+            self._parent = item.parent
+            self._recorder.tracer.release(self._recorder.tracer.held)
         trace = self._recorder.new_trace(facts.TEST)
         self._reports, self._torn_down, self._requested = [], [], {}
         self._item = item

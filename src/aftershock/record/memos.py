@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 
     Work = set[Code | str]
 
+# Past this length, what a call has added to the log is rid of repeats.
+LONG_LOG = 200
+# Dead keepers lengthen the garbage collections of the tests.
+PURGE_AT = 500
+
 
 class Keeper:
     """An object with a lazily filled attribute, and the work that may have filled it."""
@@ -38,12 +43,13 @@ class MemoWatch:
         # Functions entered and facts noted while any call is in progress.
         self.log: list[Code | str] = []
         self._keepers: dict[tuple[int, str], Keeper] = {}
-        self._purge_at = 10_000
+        self._purge_at = PURGE_AT
 
     def enter(self, code: Code, frame: FrameType) -> None:
-        takers = [trace.inherited for trace in code.kept]
-        if takers and (caller := self._current()).kind == facts.IMPORT:
-            for trace in code.kept:
+        takers, caller = [], self._current()
+        for trace in code.kept:
+            takers.append(trace.inherited)
+            if caller.kind == facts.IMPORT:
                 trace.uses.add(caller)
         if code.memos:
             variables = frame.f_locals
@@ -51,24 +57,23 @@ class MemoWatch:
                 # A holder that is no variable is a closure's cell, for which the code stands in.
                 holder = variables.get(memo.holder, code)
                 for attribute in memo.attributes or ("",):
-                    takers.append(self._keeper(holder, attribute).work)
+                    takers.append(self._keeper(holder, attribute, caller).work)
         self.calls.setdefault(frame, (len(self.log), takers))
         self.log.append(code)
 
     def leave(self, frame: FrameType) -> None:
         calls, log = self.calls, self.log
-        is_innermost = bool(calls) and next(reversed(calls)) is frame
         call = calls.pop(frame, None)
         if call is None:
             return
         start, takers = call
-        work = set(log[start:])
+        work = log[start:]
         for taker in takers:
-            taker |= work
+            taker.update(work)
         if not calls:
             log.clear()
-        elif is_innermost:
-            log[start:] = work
+        elif len(work) > LONG_LOG and all(other <= start for other, _ in list(calls.values())):
+            log[start:] = set(work)
 
     def finish_test(self) -> None:
         """End the calls that never return, such as a thread's loop, and forget dead objects."""
@@ -77,17 +82,20 @@ class MemoWatch:
         if len(self._keepers) > self._purge_at:
             alive = [item for item in list(self._keepers.items()) if not item[1].is_gone()]
             self._keepers = dict(alive)
-            self._purge_at = 10_000 + 2 * len(alive)
+            self._purge_at = PURGE_AT + 2 * len(alive)
 
-    def _keeper(self, holder: object, attribute: str) -> Keeper:
-        for base in type(holder).__mro__:
+    def forget(self) -> None:
+        self._keepers.clear()
+
+    def _keeper(self, holder: object, attribute: str, trace: Trace) -> Keeper:
+        for base in type(holder).__mro__[:-1]:
             shared = base.__dict__.get(attribute)
             if shared is not None:
                 if type(shared) in SHARED_CONTAINERS:
                     holder = shared
                 break
         key = (identity(holder), attribute)
-        keeper, trace = self._keepers.get(key), self._current()
+        keeper = self._keepers.get(key)
         if keeper is None or keeper.is_gone():
             keeper = self._keepers[key] = Keeper(holder, trace)
             return keeper

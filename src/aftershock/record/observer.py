@@ -305,7 +305,10 @@ class Observer:
         self._note_variable(frame, facts.ANY_VARIABLE)
 
     def _note_variable(self, frame: FrameType, name: str) -> None:
-        if facts.VARIABLE + facts.ANY_VARIABLE in self._recorder.current().facts:
+        recorder = self._recorder
+        known = recorder.current().facts
+        is_known = facts.VARIABLE + name in known and not recorder.is_beneath_memo()
+        if is_known or facts.VARIABLE + facts.ANY_VARIABLE in known:
             return
         caller = self._caller(frame.f_back)
         copying = caller.through("unittest.mock:_", "subprocess:")

@@ -15,7 +15,7 @@ from aftershock.record.traces import CO_NEWLOCALS, Code, Trace, identity, nested
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable
+    from collections.abc import Callable, Collection, Iterable, Iterator
     from types import CodeType, FrameType
 
     from aftershock.outline.layout import Layout
@@ -57,6 +57,7 @@ class Recorder:
         try:
             self._flush()
             self._memos.finish_test()
+            self._memos.forget()
         finally:
             self._observer.stop()
             self.tracer.stop()
@@ -74,6 +75,9 @@ class Recorder:
 
     def current(self) -> Trace:
         return self._stack[-1]
+
+    def is_beneath_memo(self) -> bool:
+        return bool(self._memos.calls)
 
     def new_trace(self, kind: str, name: str = "", unit: int = -1) -> Trace:
         trace = Trace(kind, name, unit)
@@ -125,9 +129,12 @@ class Recorder:
         if self.tracer.was_displaced():
             trace.facts.add(facts.OPAQUE)
         # While another thread runs, an import cannot be told from the test that it interrupts.
-        also = []
+        outer = None
         if trace.kind == facts.IMPORT and _thread._count():
-            also = [each for each in self._stack if each.kind in (facts.TEST, facts.FIXTURE)]
+            around = (
+                each for each in self._stack[::-1] if each.kind in (facts.TEST, facts.FIXTURE)
+            )
+            outer = next(around, None)
         known = trace.lines
         for code, lines in self.tracer.drain():
             before = known.get(code.path, 0)
@@ -140,24 +147,29 @@ class Recorder:
                 trace.uses.update(filter(None, (code.first_caller, code.last_caller)))
             code.ever |= lines
             known[code.path] = before | lines
-            for outer in also[-1:]:
+            if outer is not None:
                 outer.add_lines(code.path, lines)
+        if self.tracer.held and _thread._count():
+            self.tracer.release(code for _, code in self._in_other_threads())
 
     def _sample_threads(self) -> None:
         """A thread that moved within one statement, such as a blocking call, reports no line."""
         if not _thread._count():
             return
-        positions = {}
+        tops = sys._current_frames().items()
+        positions = {thread: (identity(top), top.f_lasti) for thread, top in tops}
+        still = {thread for thread, _ in positions.items() & self._thread_positions.items()}
+        for frame, code in self._in_other_threads(still):
+            self.current().add_lines(code.path, 1 << (frame.f_lineno or 0))
+        self._thread_positions = positions
+
+    def _in_other_threads(self, but: Collection[int] = ()) -> Iterator[tuple[FrameType, Code]]:
         for thread, top in sys._current_frames().items():
-            positions[thread] = (identity(top), top.f_lasti)
-            if thread == self._thread or positions[thread] == self._thread_positions.get(thread):
-                continue
-            frame: FrameType | None = top
+            frame: FrameType | None = None if thread == self._thread or thread in but else top
             while frame is not None:
                 if code := self.tracer.codes.get(identity(frame.f_code)):
-                    self.current().add_lines(code.path, 1 << (frame.f_lineno or 0))
+                    yield frame, code
                 frame = frame.f_back
-        self._thread_positions = positions
 
     # Code to follow.
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 
-from aftershock.record.traces import CO_COROUTINE, Code, identity
+from aftershock.record.traces import CO_COROUTINE, CO_RESUMABLE, Code, identity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from types import CodeType, FrameType
     from typing import Protocol
 
@@ -23,9 +23,12 @@ if TYPE_CHECKING:
         def catch_up(self) -> None: ...
 
 
-# Entries are reported again while a memo runs. They stay on for this many calls after it, which
-# costs less than switching them off and on for each call of a busy memo.
-PATIENCE = 60
+# Switching a function's entries off and on again costs about as much as reporting this many.
+PATIENCE = 16
+# After taking the same lines this many times in a row, a function is held.
+STEADY = 16
+# Their frames can be put aside, and go on in a later test, with no event.
+GREEN_THREADS = ("gevent", "eventlet")
 
 
 class TracerUnavailable(Exception):
@@ -35,6 +38,7 @@ class TracerUnavailable(Exception):
 class Tracer:
     def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
         self.codes: dict[int, Code] = {}
+        self.held: set[Code] = set()
         self._memos = memos
         self._imports = imports
         self._fired: list[Code] = []
@@ -51,14 +55,10 @@ class Tracer:
 
     def drain(self) -> list[tuple[Code, int]]:
         """Hand over the lines run since the last call, and be ready to see them again."""
-        drained = []
-        fired = self._fired
-        while fired:
-            code = fired.pop()
-            self._rearm(code)
-            lines, code.lines = code.lines, 0
-            drained.append((code, lines))
-        return drained
+        raise NotImplementedError
+
+    def release(self, codes: Iterable[Code]) -> None:
+        """Report all lines of some held functions again."""
 
     def was_displaced(self) -> bool:
         """Whether something took this tracer's place, which it now takes back."""
@@ -67,12 +67,15 @@ class Tracer:
     def stop(self) -> None:
         raise NotImplementedError
 
-    def _rearm(self, code: Code) -> None:
-        pass
-
 
 class Monitor(Tracer):
-    """Each line reports once and is then switched off, until the next boundary."""
+    """Each line reports once and is then switched off, until the next boundary.
+
+    Switching lines on again is most of the cost, and most functions take the same lines in test
+    after test. Such a function is *held*: those lines stay off, and count for whoever enters it,
+    while its other lines still report. It is looked at afresh each time its streak has grown by a
+    quarter, so few tests are credited with a line that they did not run.
+    """
 
     def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
         super().__init__(memos, imports)
@@ -109,8 +112,28 @@ class Monitor(Tracer):
         )
 
     def drain(self) -> list[tuple[Code, int]]:
-        self._silenced.clear()
-        return super().drain()
+        drained = []
+        fired, held = self._fired, self.held
+        while fired:
+            code = fired.pop()
+            if code.lines != code.last or not code.calls:
+                code.last, code.streak, code.check_at = code.lines, 0, 0
+                self._rearm(code)
+            elif code.streak >= code.check_at:
+                code.check_at = code.streak + code.streak // 4 if code.streak >= STEADY else 0
+                self._rearm(code)
+            elif code not in held:
+                self._hold(code)
+            # Only now, or another thread could switch a line off between two boundaries.
+            lines, code.lines, code.calls = code.lines, 0, 0
+            code.streak += 1
+            drained.append((code, lines))
+        self._wake()
+        return drained
+
+    def release(self, codes: Iterable[Code]) -> None:
+        for code in self.held.intersection(codes):
+            self._rearm(code)
 
     def stop(self) -> None:
         monitoring = sys.monitoring
@@ -121,7 +144,29 @@ class Monitor(Tracer):
             monitoring.set_local_events(self._tool, code, 0)
         monitoring.free_tool_id(self._tool)
 
+    def _hold(self, code: Code) -> None:
+        # What goes on without being entered has to report its lines.
+        if code.code.co_flags & CO_RESUMABLE or any(map(sys.modules.get, GREEN_THREADS)):
+            self._rearm(code)
+        else:
+            self.held.add(code)
+            code.on_entry = code.lines
+
+    def _wake(self) -> None:
+        """Report the entries of the functions that were called too often for that."""
+        on, set_events = sys.monitoring.events, sys.monitoring.set_local_events
+        while self._silenced:
+            code = self._silenced.pop()
+            code.calls = min(code.calls, 1)
+            if code.is_silent:
+                code.is_silent = False
+                events = self._events[code]
+                set_events(self._tool, code.code, events & ~(on.PY_START | on.PY_RESUME))
+                set_events(self._tool, code.code, events)
+
     def _rearm(self, code: Code) -> None:
+        self.held.discard(code)
+        code.on_entry, code.is_silent = code.entry, False
         # restart_events() would do this for every tool, and make coverage.py pay again.
         sys.monitoring.set_local_events(self._tool, code.code, 0)
         sys.monitoring.set_local_events(self._tool, code.code, self._events[code])
@@ -129,12 +174,9 @@ class Monitor(Tracer):
     def _make_callbacks(self) -> dict[int, Callable[..., object]]:
         """Closures, because these are the hot path and locals are its cheapest names."""
         on, disable, get_frame = sys.monitoring.events, sys.monitoring.DISABLE, sys._getframe
-        set_events, tool, entries = sys.monitoring.set_local_events, self._tool, self._events
         codes, fired, silenced, imports = self.codes, self._fired, self._silenced, self._imports
         memos, calls, log = self._memos, self._memos.calls, self._memos.log
-        on_entry, on_return = self._on_entry, self._on_return
-        not_entries = ~(on.PY_START | on.PY_RESUME)
-        patience = 0
+        on_entry, on_return, wake = self._on_entry, self._on_return, self._wake
 
         def line(raw: CodeType, number: int) -> object:
             code = codes[identity(raw)]
@@ -147,7 +189,6 @@ class Monitor(Tracer):
             return disable
 
         def start(raw: CodeType, offset: int, resumed: bool = False) -> object:
-            nonlocal patience
             code = codes.get(identity(raw))
             if code is None:
                 on_entry[identity(raw)](get_frame(1))
@@ -157,22 +198,21 @@ class Monitor(Tracer):
                 return None
             if not code.lines:
                 fired.append(code)
-            code.lines |= 1 if resumed else code.entry
+            code.lines |= 1 if resumed else code.on_entry
+            code.calls += 1
             if code.memos or code.kept:
-                while silenced:
-                    each = silenced.pop()
-                    set_events(tool, each.code, entries[each] & not_entries)
-                    set_events(tool, each.code, entries[each])
-                patience = PATIENCE
+                # All that runs beneath it has to be seen entering.
+                if silenced:
+                    wake()
                 memos.enter(code, get_frame(2 if resumed else 1))
-            elif calls:
+                return None
+            if calls:
                 log.append(code)
-            elif patience:
-                patience -= 1
-            else:
-                silenced.append(code)
-                return disable
-            return None
+            if code.calls < PATIENCE:
+                return None
+            code.is_silent = True
+            silenced.append(code)
+            return disable
 
         def resume(raw: CodeType, offset: int) -> object:
             return start(raw, offset, True)
@@ -214,7 +254,9 @@ class Profiler(Tracer):
 
     def drain(self) -> list[tuple[Code, int]]:
         drained = []
-        for code, lines in super().drain():
+        while self._fired:
+            code = self._fired.pop()
+            lines, code.lines = code.lines, 0
             if code not in self._all_lines:
                 self._all_lines[code] = code.all_lines() & ~code.entry
             drained.append((code, lines | self._all_lines[code]))

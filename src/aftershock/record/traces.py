@@ -14,22 +14,30 @@ identity = object.__hash__
 
 CO_NEWLOCALS = 0x2
 CO_COROUTINE = 0x80
+# Generators, coroutines and async generators.
+CO_RESUMABLE = 0x20 | CO_COROUTINE | 0x200
 
 
 class Code:
     """One code object of the project. Sets of lines are bitmaps."""
 
     __slots__ = (
+        "calls",
+        "check_at",
         "code",
         "entry",
         "ever",
         "first_caller",
         "is_module",
+        "is_silent",
         "kept",
+        "last",
         "last_caller",
         "lines",
         "memos",
+        "on_entry",
         "path",
+        "streak",
     )
 
     def __init__(self, code: CodeType, path: str) -> None:
@@ -40,6 +48,15 @@ class Code:
         self.lines = 0
         self.ever = 0
         self.is_module = False
+        # Entries since the last boundary, and whether there were so many that they go unreported.
+        self.calls = 0
+        self.is_silent = False
+        # The lines that an entry stands for; see Monitor.
+        self.on_entry = self.entry
+        # The lines of its latest boundary, how many in a row had the same, and when to look again.
+        self.last = 0
+        self.streak = 0
+        self.check_at = 0
         self.memos: Sequence[Memo] = ()
         # The trace that takes what runs beneath this function, if a global or a cache keeps it.
         self.kept: tuple[Trace, ...] = ()
