@@ -1,6 +1,7 @@
 """What each way of switching Aftershock on does, and that it does nothing while off."""
 
 import pytest
+import sample
 from projects import BY_STATEMENT
 from sample import ALL, BREAK_TAX, NEW_TEST, TOUCH_TAX, undo
 
@@ -170,3 +171,39 @@ def test_git_status_stays_clean(cold):
     cold.commit().impact("--impact-base=HEAD~1")
     cold.record()
     assert cold.git("status", "--porcelain") == ""
+
+
+NOISY_CONFTEST = {"conftest.py": "import sys\nsys.stderr.write('conftest loaded')\n"}
+
+
+def test_no_conftest_loads_when_nothing_has_changed(empty):
+    empty.write(sample.FILES | NOISY_CONFTEST).commit().plugins = ["xdist"]
+    empty.record("-s")
+    for arguments in ([], ["-n2"]):
+        result = empty.impact("-s", *arguments)
+        assert (result.status, "conftest loaded" in result.output) == (0, False)
+        assert "ran 0 tests, skipped 5 tests (recorded" in result.summary
+
+
+def test_call_that_looks_further_than_the_recording_one_collects(cold):
+    cold.edit(*sample.TOUCH_TAX)
+    cold.record("--ignore=tests/test_prices.py")
+    assert cold.impact("--ignore=tests/test_prices.py").ran == set()
+    assert cold.impact().ran == {"test_tax"}
+
+
+def test_option_that_a_conftest_adds_is_still_understood_when_nothing_has_changed(empty):
+    hook = "def pytest_addoption(parser):\n    parser.addoption('--slow', action='store_true')\n"
+    empty.write(sample.FILES | {"conftest.py": hook}).commit().record("--slow")
+    assert [(r.status, r.ran) for r in (empty.impact("--slow"), empty.impact())] == [
+        (0, set()),
+        (0, sample.ALL),
+    ]
+
+
+def test_test_that_is_always_deselected_does_not_keep_its_file_collected(cold):
+    deselect = "--deselect=tests/test_names.py::test_shout"
+    cold.edit(*sample.TOUCH_SHOUT)
+    cold.record(deselect)
+    assert cold.impact(deselect).collected == []
+    assert cold.impact().ran == {"test_shout"}

@@ -77,7 +77,11 @@ def hash_variables(
 def _words_among(text: bytes, variables: Iterable[tuple[str, str]]) -> set[bytes]:
     """Looking for the few names is far quicker than listing all the words."""
     names = (os.fsencode(name.lower()) for name, _ in variables)
-    return {n for n in names if n in text and re.search(rb"%b\b(?<!\w%b)" % (re.escape(n), re.escape(n)), text)}
+    return {
+        n
+        for n in names
+        if n in text and re.search(rb"%b\b(?<!\w%b)" % (re.escape(n), re.escape(n)), text)
+    }
 
 
 def _is_named(variable: str, words: set[bytes], prefixes: set[bytes]) -> bool:

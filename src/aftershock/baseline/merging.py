@@ -93,6 +93,7 @@ def _join(ours: Summary, theirs: Summary) -> Summary:
         module_names=theirs.module_names | ours.module_names,
         files=files,
         ignored=sorted(ignored),
+        sweeps=theirs.sweeps | ours.sweeps,
         saved_at=max(ours.saved_at, theirs.saved_at),
     )
 

@@ -31,7 +31,7 @@ FAILED = "failed last time"
 class FileRecord(NamedTuple):
     tests: int
     seconds: float
-    # The -m expression under which all its tests are accounted for; None if some are not.
+    # The -m and --deselect under which all its tests are accounted for; None if some are not.
     complete_for: str | None
     # Its collection failed, or was affected by a change and has not been repeated.
     due: bool = False
@@ -49,7 +49,7 @@ class Due(NamedTuple):
     """Why a test has to run whatever changes."""
 
     reason: str
-    # The -m expression that deselected it, under which its file need not be collected for it.
+    # The -m and --deselect that hid it, under which its file need not be collected for it.
     hidden_by: str | None = None
     # How long it took when it last passed.
     seconds: float | None = None
@@ -81,6 +81,8 @@ class Summary(NamedTuple):
     # A digest of the settings in pytest's configuration file.
     configuration: str
     saved_at: int
+    # The ways of calling pytest that find no test without a record here, each with its scope.
+    sweeps: dict[str, Sequence[str]]
 
 
 class Split(NamedTuple):

@@ -20,8 +20,16 @@ class Collected(NamedTuple):
     """The tests of a file that was collected in full."""
 
     tests: list[str]
-    # Those of them that -m deselects.
+    # Those of them that -m or --deselect hides.
     hidden: list[str]
+
+
+class Sweep(NamedTuple):
+    """A collection that went through all of its scope."""
+
+    # A digest of the arguments that say where pytest looks.
+    call: str
+    skipped_files: Sequence[str]
 
 
 class Recording(NamedTuple):
@@ -46,3 +54,4 @@ class Recording(NamedTuple):
     # In a sharded run: the split, and the tests that it left to other shards.
     split: Split | None = None
     elsewhere: Sequence[str] = ()
+    sweep: Sweep | None = None

@@ -10,9 +10,10 @@ from aftershock.cli.choosing import add_change_arguments, decide, request_of, te
 from aftershock.cli.console import OK, tell
 from aftershock.errors import UserError
 from aftershock.repo import outputs
+from aftershock.repo.tree import path_from
 from aftershock.report import targets
 from aftershock.select.decision import Decision
-from aftershock.select.opening import Opened, open_project, path_from
+from aftershock.select.opening import Opened, open_project
 from aftershock.wording import PREFIX, counted
 
 EXAMPLE = """\

@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
 
-from aftershock.outline.build import build_outline
 from aftershock.outline.model import FORMAT, Outline
 
 MAX_ENTRIES = 50_000
@@ -39,6 +38,8 @@ class OutlineCache:
         if key not in self._outlines:
             outline = self._load(key)
             if outline is None:
+                from aftershock.outline.build import build_outline
+
                 outline = build_outline(source)
                 self._unsaved.append(key)
             self._outlines[key] = outline

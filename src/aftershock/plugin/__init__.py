@@ -6,7 +6,8 @@ PYTEST_DONT_REWRITE
 import os
 import sys
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 
 import pytest
 
@@ -55,33 +56,44 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, args: list[str]
+) -> Generator[None, object, object]:
     # Recording has to begin before the first conftest runs.
-    _start(early_config, early_config.known_args_namespace)
+    _start(early_config, early_config.known_args_namespace, args)
     return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "impact_always: run this test whatever has changed")
     # Where a conftest loads this plugin or sets a flag, the hook above was too early.
-    _start(config, config.option)
+    _start(config, config.option, None)
 
 
-def _start(config: pytest.Config, options: Namespace) -> None:
+def _start(config: pytest.Config, options: Namespace, early_arguments: list[str] | None) -> None:
     if options.help or config.pluginmanager.has_plugin(SESSION):
         return
     options.impact_selection = options.impact_selection or os.environ.get(SELECTION_VARIABLE)
     flags = ("", "_record", "_cold", "_readonly", "_diff", "_selection", "_canary", "_shard")
     if not any(getattr(options, f"impact{flag}") for flag in flags):
         return
-    # pytest would rewrite the assertions in each of our modules, which takes longer than selecting.
+    with own_imports():
+        from aftershock.plugin.run import Run
+        from aftershock.plugin.session import Session
+
+        session = Session(config, options, Run(config, options, early_arguments))
+    config.pluginmanager.register(session, SESSION)
+
+
+@contextmanager
+def own_imports() -> Iterator[None]:
+    """Keep pytest from rewriting the assertions in our modules, which is slower than selecting."""
     finders = sys.meta_path[:]
     sys.meta_path[:] = [each for each in finders if not type(each).__module__.startswith("_pytest")]
     try:
-        from aftershock.plugin.session import Session
+        yield
     finally:
         sys.meta_path[:] = finders
-    config.pluginmanager.register(Session(config, options), SESSION)
 
 
 def _shard(text: str) -> tuple[int, int]:

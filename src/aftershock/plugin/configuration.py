@@ -4,17 +4,22 @@ import inspect
 import os
 import re
 import sys
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import pytest
 
+from aftershock.baseline.environment import salted
 from aftershock.outline.vocabulary import words
 from aftershock.plugin import internals
-from aftershock.plugin.items import Items
-from aftershock.select.suite import Suite, configured_names, fallback_patterns
+from aftershock.select.suite import Suite, configured_names, fallback_patterns, hiding
+
+if TYPE_CHECKING:
+    from aftershock.plugin.items import Items
 
 # Options that choose, order, spread or report tests, but cannot change an outcome.
 NEUTRAL_OPTIONS = words(
@@ -39,27 +44,38 @@ NEUTRAL_PLUGINS = words(
 )
 
 
-def describe_options(config: pytest.Config, root: Path) -> dict[str, str]:
+def describe_options(config: pytest.Config, given: Namespace) -> dict[str, str]:
     """Call this before plugins configure themselves: some then put random values in options."""
     defaults = internals.option_defaults(config)
     options = {
         name: value
-        for name, value in vars(config.option).items()
+        for name, value in vars(given).items()
         if name not in NEUTRAL_OPTIONS and _spell(value) != _spell(defaults.get(name))
     }
-    overrides = (each.partition("=")[::2] for each in config.option.override_ini or ())
+    overrides = (each.partition("=")[::2] for each in given.override_ini or ())
     settings = internals.ini_values(config) | dict(overrides)
     found = {
-        f"pytest's {kind} '{name}'": _spell(value).replace(str(root), "")
+        f"pytest's {kind} '{name}'": _spell(value).replace(str(config.rootpath), "")
         for kind, values in (("option", options), ("setting", settings))
         for name, value in values.items()
         if not name.startswith(NEUTRAL_PREFIXES) and name not in NEUTRAL_SETTINGS
     }
     installed = {dist.project_name for _, dist in config.pluginmanager.list_plugin_distinfo()}
-    for name in (*installed, *config.option.plugins):
+    for name in (*installed, *given.plugins):
         if name.removeprefix("no:") not in NEUTRAL_PLUGINS:
             found[f"the plugin {name}"] = "loaded"
     return found
+
+
+def describe_call(config: pytest.Config, given: Namespace) -> str:
+    """A digest of all that says where pytest looks for tests, or "" if it looks at single ones."""
+    if any("::" in argument for argument in given.file_or_dir) or getattr(given, "lf", False):
+        return ""
+    names = ("file_or_dir", "pyargs", "markexpr", "deselect", "ignore", "ignore_glob")
+    folder = os.path.relpath(config.invocation_params.dir, config.rootpath)
+    values = [getattr(given, name) for name in names]
+    text = _spell([folder, config.getini("testpaths"), *values])
+    return salted("", text.replace(str(config.rootpath), ""))
 
 
 def _spell(value: object) -> str:
@@ -74,7 +90,7 @@ def _spell(value: object) -> str:
     )
 
 
-def describe_suite(config: pytest.Config, items: Items, options: Mapping[str, str]) -> Suite:
+def describe_suite(config: pytest.Config, items: "Items", options: Mapping[str, str]) -> Suite:
     doctests = list(config.getoption("doctestglob", None) or ["test*.txt"])
     doctests += ["*.py"] if config.getoption("doctestmodules", False) else []
     cache = getattr(config, "cache", None)
@@ -84,7 +100,7 @@ def describe_suite(config: pytest.Config, items: Items, options: Mapping[str, st
         test_patterns=config.getini("python_files"),
         doctest_patterns=doctests,
         scope=list(_scope(config, items)),
-        marks=config.option.markexpr,
+        marks=hiding(config.option.markexpr, config.option.deselect or ()),
         config_file=(config.inipath and items.path_of(config.inipath)) or "",
         plugins=set(_files(plugins, items)),
         conftest_plugins=set(_files(_asked_for(plugins), items)),
@@ -95,7 +111,7 @@ def describe_suite(config: pytest.Config, items: Items, options: Mapping[str, st
     )
 
 
-def _scope(config: pytest.Config, items: Items) -> Iterator[str]:
+def _scope(config: pytest.Config, items: "Items") -> Iterator[str]:
     for argument in config.args:
         file = config.invocation_params.dir / argument.partition("::")[0]
         yield (os.path.exists(file) and items.path_of(file)) or ""
@@ -107,7 +123,7 @@ def _asked_for(plugins: Iterable[ModuleType]) -> Iterator[ModuleType | None]:
         yield from map(sys.modules.get, names.split(",") if isinstance(names, str) else names)
 
 
-def _files(plugins: Iterable[ModuleType | None], items: Items) -> Iterator[str]:
+def _files(plugins: Iterable[ModuleType | None], items: "Items") -> Iterator[str]:
     for plugin in plugins:
         file = getattr(plugin, "__file__", None)
         if file and not file.endswith("conftest.py") and (path := items.path_of(file)):

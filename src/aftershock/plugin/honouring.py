@@ -13,8 +13,7 @@ from aftershock.rules import Doubt, Rule
 from aftershock.select.bases import Base
 from aftershock.select.graph import ARROW
 from aftershock.select.plan import COLD, Test, Verdict
-from aftershock.select.reaching import MARKED
-from aftershock.select.suite import file_of
+from aftershock.select.suite import MARKED, file_of
 from aftershock.select.workspace import Workspace
 
 SELECT_AGAIN = "Select again with: aftershock select --report FILE"

@@ -19,6 +19,19 @@ def option_defaults(config: pytest.Config) -> dict[str, object]:
     return vars(config._parser.parse_known_args([]))
 
 
+def can_do_without_conftests(config: pytest.Config, arguments: list[str]) -> bool:
+    """Whether pytest knows all its options and settings before any conftest has loaded."""
+    unknown = config._parser.parse_known_and_unknown_args(arguments)[1]
+    return not (unknown or config._get_unknown_ini_keys())
+
+
+def remembers_failures(config: pytest.Config) -> bool:
+    if not config.pluginmanager.has_plugin("cacheprovider"):
+        return False
+    file = pytest.Cache.cache_dir_from_config(config, _ispytest=True) / "v/cache/lastfailed"
+    return file.exists() and file.read_bytes().strip() != b"{}"
+
+
 def hidden_by_marks(items: Iterable[pytest.Item], expression: str) -> Iterator[pytest.Item]:
     compiled = Expression.compile(expression)
     matcher: Any = MarkMatcher

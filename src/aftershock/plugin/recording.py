@@ -14,8 +14,7 @@ from aftershock.plugin import internals
 from aftershock.plugin.items import Items, is_always
 from aftershock.record.harvest import Harvest
 from aftershock.record.traces import Trace
-from aftershock.select.reaching import MARKED
-from aftershock.select.suite import file_of
+from aftershock.select.suite import MARKED, file_of
 
 Wrapper = Generator[None, Any, Any]
 
@@ -60,6 +59,8 @@ class RecordingHooks:
         dropped = set(found).difference(kept)
         marks = config.option.markexpr
         hidden = set(internals.hidden_by_marks(dropped, marks)) if marks else set()
+        if prefixes := tuple(config.option.deselect or ()):
+            hidden.update(item for item in dropped if item.nodeid.startswith(prefixes))
         for item in found:
             test = self._items.id_of(item)
             if file := self._collected.get(file_of(test)):

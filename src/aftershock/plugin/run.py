@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -16,26 +17,25 @@ from aftershock.baseline.model import Baseline
 from aftershock.baseline.recording import Recording
 from aftershock.baseline.store import Store
 from aftershock.outline.cache import collector_paused
+from aftershock.plugin import idle, own_imports
 from aftershock.plugin.configuration import describe_suite
-from aftershock.plugin.honouring import Honouring
-from aftershock.plugin.items import Items
-from aftershock.plugin.recording import RecordingHooks
-from aftershock.record.harvest import Harvest
-from aftershock.record.places import Places
 from aftershock.repo import git, outputs
 from aftershock.repo.bytecode import remove_stale_bytecode
-from aftershock.repo.tree import WorkingTree, changed_paths
+from aftershock.repo.tree import WorkingTree, changed_paths, path_from
 from aftershock.rules import Doubt, Notice, Rule, internal_error
 from aftershock.select.bases import Base
-from aftershock.select.keeping import keep
-from aftershock.select.opening import path_from
-from aftershock.select.outlining import Outlining
 from aftershock.select.plan import Plan, Test, Verdict
 from aftershock.select.records import RecordCheck
 from aftershock.select.shards import Shard
 from aftershock.select.suite import file_of
 from aftershock.select.workspace import Workspace
 from aftershock.settings import SettingsError, load_settings
+
+if TYPE_CHECKING:
+    from aftershock.plugin.honouring import Honouring
+    from aftershock.plugin.items import Items
+    from aftershock.plugin.recording import RecordingHooks
+    from aftershock.record.harvest import Harvest
 
 
 @contextmanager
@@ -53,7 +53,15 @@ def doubts_into(notices: list[Notice]) -> Iterator[None]:
 
 
 class Run:
-    def __init__(self, config: pytest.Config, options: Namespace) -> None:
+    def __init__(
+        self, config: pytest.Config, options: Namespace, arguments: list[str] | None
+    ) -> None:
+        """`arguments` are pytest's, if no conftest has loaded yet."""
+        if options.impact_record and (options.impact_cold or options.impact_readonly):
+            other = "--impact-cold" if options.impact_cold else "--impact-readonly"
+            raise pytest.UsageError(f"--impact-record writes a baseline, which {other} forbids")
+        # Whether it is clear from the start that no test has to run.
+        self.is_idle = False
         self.is_record_run: bool = options.impact_record
         self.plan = Plan(Base(options.impact_base, not options.impact_no_merge_base))
         self.notices: list[Notice] = []
@@ -69,9 +77,9 @@ class Run:
         self._check: RecordCheck | None = None
         self._rejected: list[Notice] = []
         with doubts_into(self.plan.everything):
-            self._open(options)
+            self._open(options, arguments)
 
-    def _open(self, options: Namespace) -> None:
+    def _open(self, options: Namespace, arguments: list[str] | None) -> None:
         started, config = time.time_ns(), self._config
         try:
             root = git.find_root(project := config.rootpath.resolve())
@@ -79,15 +87,14 @@ class Run:
             project = root = git.find_root(config.invocation_params.dir)
         tree, folder = WorkingTree(root), config.invocation_params.dir
         settings = load_settings(path_from(root, project), tree.read)
-        self._workspace = Workspace.open(tree, settings, started)
-        copies = self._workspace.copies
+        workspace = self._workspace = Workspace.open(tree, settings, started)
         if options.impact_diff:
             self.plan.base = Base.from_diff(options.impact_diff, folder)
             tree.leave_out(outputs.strays(tree, [path_from(root, folder / options.impact_diff)]))
         code = tree.code_digest() if options.impact_shard else ""
-        places = Places(str(root), copies.originals)
-        self.items = Items(config, places)
         if options.impact_selection and not self.is_record_run:
+            from aftershock.plugin.honouring import Honouring
+
             self.honouring = Honouring(folder / options.impact_selection, tree)
             self.plan.base = self.honouring.base(self.plan.base)
         is_trusting = self.honouring is not None and not self.honouring.needs_baseline
@@ -96,18 +103,34 @@ class Run:
             self._load_baseline(self._store, tree)
         if options.impact_shard:
             self.shard = Shard.of(options.impact_shard, code, self._baseline)
+        if self._baseline and arguments is not None and not self.plan.everything:
+            self.is_idle = idle.settle(self.plan, config, arguments, workspace, self._baseline)
+        if not self.is_idle:
+            self._prepare(workspace, tree, options)
+
+    def _prepare(self, workspace: Workspace, tree: WorkingTree, options: Namespace) -> None:
+        """The imports wait, since they take longer than all that an idle run does."""
+        from aftershock.plugin.items import Items
+        from aftershock.plugin.recording import RecordingHooks
+        from aftershock.record.harvest import Harvest
+        from aftershock.record.places import Places
+        from aftershock.select.outlining import Outlining
+
+        config = self._config
+        places = Places(str(tree.root), workspace.copies.originals)
+        self.items = Items(config, places)
         before = self._baseline.summary.digests if self._baseline else tree.digests
-        remove_stale_bytecode(root, tree.edited.union(changed_paths(before, tree.digests)))
+        remove_stale_bytecode(tree.root, tree.edited.union(changed_paths(before, tree.digests)))
         is_newer = any(notice.rule == Rule.BASELINE_NEWER for notice in self._rejected)
         if self._store and _records(options) and not is_newer:
             with doubts_into(self.notices):
-                self._outlining = Outlining(self._workspace, self._baseline)
+                self._outlining = Outlining(workspace, self._baseline)
                 harvest = Harvest(places, self._outlining.layout)
                 config.add_cleanup(partial(self._close, harvest))
                 self.hooks = RecordingHooks(harvest, self.items)
                 config.pluginmanager.register(self.hooks)
 
-    def _close(self, harvest: Harvest) -> None:
+    def _close(self, harvest: "Harvest") -> None:
         with doubts_into(self.notices):
             harvest.close()
 
@@ -153,7 +176,7 @@ class Run:
             self.decide_the_rest()
         return path in plan.skipped_files
 
-    def judge(self, items: Items, tests: Sequence[Test]) -> list[Verdict]:
+    def judge(self, items: "Items", tests: Sequence[Test]) -> list[Verdict]:
         plan, honouring = self.plan, self.honouring
         own = None
         if plan.everything or honouring is None or honouring.needs_baseline:
@@ -172,6 +195,7 @@ class Run:
         with (
             doubts_into(self.plan.everything),
             self._unrecorded(),
+            own_imports(),
             collector_paused(),
             workspace.outlines.backed_by(self._cache_folder),
         ):
@@ -215,12 +239,17 @@ class Run:
             return
         check = self._check
         has_news = any(r.passed or r.due or r.collected or r.broken_files for r in recordings)
-        if check and not check.differs and not has_news:
+        calls = {each.sweep.call for each in recordings if each.sweep}
+        if check and not (
+            check.differs or has_news or calls - check.baseline.summary.sweeps.keys()
+        ):
             return
         # After a fault, no test may count as having passed on the base.
         origin = None if self.plan.everything or self._rejected else self.plan.base.effective
         failures: list[Notice] = []
-        with doubts_into(failures), collector_paused():
+        with doubts_into(failures), own_imports(), collector_paused():
+            from aftershock.select.keeping import keep
+
             keep(
                 self._store,
                 self._workspace,

@@ -10,9 +10,9 @@ from typing import Any
 import pytest
 
 from aftershock.baseline.model import FAILED, Due, Split
-from aftershock.baseline.recording import Recording
+from aftershock.baseline.recording import Recording, Sweep
 from aftershock.plugin import SELECTION_VARIABLE
-from aftershock.plugin.configuration import describe_options
+from aftershock.plugin.configuration import describe_call, describe_options
 from aftershock.plugin.run import Run, doubts_into, not_saved
 from aftershock.report import document, terminal
 from aftershock.report.outcome import Outcome, Selection
@@ -26,15 +26,13 @@ KEY = "aftershock"
 
 
 class Session:
-    def __init__(self, config: pytest.Config, options: Namespace) -> None:
-        if options.impact_record and (options.impact_cold or options.impact_readonly):
-            other = "--impact-cold" if options.impact_cold else "--impact-readonly"
-            raise pytest.UsageError(f"--impact-record writes a baseline, which {other} forbids")
+    def __init__(self, config: pytest.Config, options: Namespace, run: Run) -> None:
         self._config = config
-        self._run = Run(config, options)
+        self._run = run
         self._is_canary: bool = options.impact_canary
         self._explains = bool(options.impact_explain or options.impact_explain_json)
         self._split: Split | None = None
+        self._sweep: Sweep | None = None
         self._elsewhere: Sequence[str] = ()
         self._failed: set[str] = set()
         self._options: dict[str, str] | None = None
@@ -50,13 +48,17 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self) -> Generator[None, object, object]:
-        with doubts_into(self._run.plan.everything):
-            self._describe_options()
+        if self._run.is_idle:
+            # xdist would start workers that have nothing to do.
+            self._config.option.numprocesses = 0
+        else:
+            with doubts_into(self._run.plan.everything):
+                self._describe_options()
         return (yield)
 
     def _describe_options(self) -> dict[str, str]:
         if self._options is None:
-            self._options = describe_options(self._config, self._config.rootpath)
+            self._options = describe_options(self._config, self._config.option)
         return self._options
 
     @pytest.hookimpl(tryfirst=True)
@@ -64,6 +66,9 @@ class Session:
         run = self._run
         if from_controller := getattr(self._config, "workerinput", {}).get(KEY):
             run.plan, run.honouring, run.shard = pickle.loads(from_controller)
+            return
+        if run.is_idle:
+            self._skipped_files = {p for p in run.plan.files if is_in_scope(p, run.plan.scope)}
             return
         with doubts_into(run.plan.everything):
             run.decide(self._describe_options())
@@ -80,10 +85,11 @@ class Session:
     # Collection.
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> None:
+    def pytest_collection(self) -> bool | None:
         # xdist has started its workers by now. A pytest that a test starts is another project's.
         if report := os.environ.pop(SELECTION_VARIABLE, None):
             self._config.add_cleanup(lambda: os.environ.update({SELECTION_VARIABLE: report}))
+        return self._run.is_idle or None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, object, object]:
@@ -104,7 +110,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
-        self, config: pytest.Config, items: list[pytest.Item]
+        self, session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
     ) -> Generator[None, object, object]:
         found = list(items)
         result = yield
@@ -113,6 +119,8 @@ class Session:
         with doubts_into(run.plan.everything):
             if run.hooks:
                 run.hooks.note_collection(config, found, items)
+                if not session.testsfailed and (call := describe_call(config, config.option)):
+                    self._sweep = Sweep(call, sorted(self._skipped_files))
             if run.items and not run.is_record_run:
                 verdicts = run.judge(run.items, [run.items.as_test(item) for item in items])
         if verdicts is None:
@@ -216,7 +224,9 @@ class Session:
         items = self._run.items
         crashed = {items.id_from_root(test): Due(FAILED) for test in self._crashed} if items else {}
         due = {**recording.due, **crashed}
-        return recording._replace(due=due, split=self._split, elsewhere=self._elsewhere)
+        return recording._replace(
+            due=due, split=self._split, elsewhere=self._elsewhere, sweep=self._sweep
+        )
 
     def _write_report(self, file: Path, outcome: Outcome, session: pytest.Session) -> None:
         try:

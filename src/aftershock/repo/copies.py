@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from aftershock.repo.tree import Tree
@@ -14,24 +15,27 @@ class Copies:
     def __init__(self, tree: Tree, built_here: Callable[[], Collection[str]]) -> None:
         """`built_here` gives the top-level modules that were installed from a local build."""
         self._tree = tree
-        # By path below site-packages: the project's file, and the copy.
-        self.originals: dict[str, str] = {}
+        self._built_here = built_here
         self._files: dict[str, Path] = {}
+
+    @cached_property
+    def originals(self) -> dict[str, str]:
+        """The project's file for each copy, by its path below site-packages."""
+        found: dict[str, str] = {}
         for site, top, originals in self._namesakes():
             present = {name: path for name, path in originals.items() if (site / name).is_file()}
             self._files |= {name: site / name for name in present}
             code = [name for name, path in present.items() if path.endswith(".py")]
             code = [name for name in code if (site / name).stat().st_size]
             same = sum(self._is_same(name, present[name]) for name in code)
-            if code and (2 * same >= len(code) or top.removesuffix(".py") in built_here()):
-                self.originals |= present
+            if code and (2 * same >= len(code) or top.removesuffix(".py") in self._built_here()):
+                found |= present
+        return found
 
     def differing(self, names: Iterable[str]) -> list[str]:
         """The project's files whose copies, of those named, are not up to date."""
-        originals = self.originals
-        return [
-            originals[n] for n in names if n in originals and not self._is_same(n, originals[n])
-        ]
+        copies = ((name, self.originals.get(name)) for name in names)
+        return [path for name, path in copies if path and not self._is_same(name, path)]
 
     def is_orphan(self, name: str) -> bool:
         """Whether a copy is still installed although it is no longer taken for one."""

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from aftershock.rules import Doubt, Rule
@@ -29,17 +30,21 @@ def start(folder: Path, *words: str) -> subprocess.Popen[bytes]:
 
 
 def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
-    with start(folder, *words) as process:
-        streams = process.communicate()
-    return subprocess.CompletedProcess(words, process.returncode, *streams)
+    return _finish(start(folder, *words))
 
 
 def output(folder: Path, *words: str) -> bytes:
-    done = run(folder, *words)
-    if done.returncode:
-        cause = f"git {words[0]} failed ({_complaint(done)})"
-        raise Doubt(Rule.GIT_FAILED, cause, "Check the repository with: git fsck")
-    return done.stdout
+    return outputs(folder, words)[0]
+
+
+def outputs(folder: Path, *commands: Sequence[str]) -> list[bytes]:
+    """Run some commands side by side."""
+    results = list(map(_finish, [start(folder, *words) for words in commands]))
+    for words, done in zip(commands, results, strict=True):
+        if done.returncode:
+            cause = f"git {words[0]} failed ({_complaint(done)})"
+            raise Doubt(Rule.GIT_FAILED, cause, "Check the repository with: git fsck")
+    return [done.stdout for done in results]
 
 
 def find_root(folder: Path) -> Path:
@@ -78,6 +83,12 @@ def merge_base(root: Path, ref: str, commit: str, head: str) -> str:
         raise Doubt(Rule.NO_MERGE_BASE, cause, "Deepen it with: git fetch --unshallow")
     remedy = "Compare them directly with --impact-no-merge-base, or as A..B."
     raise Doubt(Rule.NO_MERGE_BASE, f"'{ref}' and the head share no history", remedy)
+
+
+def _finish(process: subprocess.Popen[bytes]) -> subprocess.CompletedProcess[bytes]:
+    with process:
+        streams = process.communicate()
+    return subprocess.CompletedProcess(process.args, process.returncode, *streams)
 
 
 def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -45,6 +44,9 @@ def _clean(patch: bytes) -> bytes:
 
 
 def _apply(tree: Tree, patch: bytes, options: tuple[str, ...]) -> dict[str, bytes | None]:
+    # Few selections need it, and it is slow to import.
+    import tempfile
+
     with tempfile.TemporaryDirectory(prefix="aftershock-") as scratch:
         folder = Path(scratch).resolve()
         # A renamed file is listed under its new name only, so both directions are needed.

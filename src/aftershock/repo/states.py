@@ -34,6 +34,12 @@ class CommitTree(Tree):
         """Be what a checkout of the commit would make of a tree, whose ignored files would stay."""
         self._adopt(tree, tree.ignored)
 
+    def assume(self, ignored: Mapping[str, str]) -> None:
+        """Take another machine's ignored files to be there, by their digests alone."""
+        self.unreadable = ignored.keys() - self.digests.keys()
+        self.digests |= {path: ignored[path] for path in self.unreadable}
+        self.ignored |= self.unreadable
+
     def watch(self, paths: Iterable[str]) -> None:
         if self._lender is not None:
             self._lender.watch(paths)

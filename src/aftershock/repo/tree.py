@@ -12,6 +12,8 @@ from aftershock.repo import git
 
 SUBMODULE = "160000"
 SYMLINK = "120000"
+LIST_FILES = ("ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard")
+LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 CLOCK_TICK_NS = 20_000_000
 # Larger ignored files, such as data sets, go by their size and time.
 MAX_HASHED_IGNORED = 16_000_000
@@ -93,9 +95,9 @@ class WorkingTree(Tree):
         super().__init__(root)
         # Files that may differ from what git has staged.
         self.edited: set[str] = set()
-        self._list("")
-        words = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        ignored = os.fsdecode(git.output(root, *words)).split("\0")[:-1]
+        listed, others = git.outputs(root, LIST_FILES, LIST_IGNORED)
+        self._take("", listed)
+        ignored = os.fsdecode(others).split("\0")[:-1]
         self.watch(path for path in ignored if not path.endswith("/"))
 
     def read(self, path: str) -> bytes:
@@ -145,11 +147,9 @@ class WorkingTree(Tree):
         except OSError:
             return None
 
-    def _list(self, prefix: str) -> None:
-        words = ("ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard")
-        listing = os.fsdecode(git.output(self.root / prefix, *words))
+    def _take(self, prefix: str, listing: bytes) -> None:
         stale, untracked, nested = set(), [], set()
-        for entry in listing.split("\0")[:-1]:
+        for entry in os.fsdecode(listing).split("\0")[:-1]:
             if entry[0] == "?":
                 untracked.append(prefix + entry[2:])
                 continue
@@ -183,7 +183,7 @@ class WorkingTree(Tree):
                 self.digests.pop(path, None)
         for folder in nested:
             if (self.root / folder / ".git").exists():
-                self._list(folder)
+                self._take(folder, git.output(self.root / folder, *LIST_FILES))
 
 
 def is_litter(path: str) -> bool:
@@ -195,6 +195,12 @@ def is_litter(path: str) -> bool:
         or name.startswith(".coverage.")
         or name.endswith((".pyc", ".swp", "~"))
     )
+
+
+def path_from(root: Path, file: Path) -> str:
+    """A path as git spells it. It begins with `..` if it is outside the root."""
+    path = Path(os.path.relpath(file.resolve(), root)).as_posix()
+    return "" if path == "." else path
 
 
 def digest_of(entries: Iterable[tuple[str, str]]) -> str:

@@ -15,8 +15,8 @@ from aftershock.rules import Notice, Rule
 from aftershock.select import nodes
 from aftershock.select.change import Change
 from aftershock.select.decision import Decision
-from aftershock.select.exploration import Impact
 from aftershock.select.graph import Why, because
+from aftershock.select.impact import Impact
 from aftershock.select.modules import folders_of
 from aftershock.select.suite import file_of
 from aftershock.select.untested import untested

@@ -20,10 +20,11 @@ from aftershock.select.cold import ColdDependents
 from aftershock.select.covered import CoveredDependents
 from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
-from aftershock.select.exploration import Impact, explore, unreadable
+from aftershock.select.exploration import explore, unreadable
 from aftershock.select.file_changes import OPAQUE, FileChanges
 from aftershock.select.full_runs import full_run_causes
-from aftershock.select.graph import Graph, Seed, because
+from aftershock.select.graph import Seed, because
+from aftershock.select.impact import Impact
 from aftershock.select.modules import Modules
 from aftershock.select.nodes import Node, narrowed
 from aftershock.select.pinned import pinned_tests
@@ -46,7 +47,7 @@ class Analysis:
         self.change = Change(workspace, earlier)
         self.baseline = self.change.baseline
         self.differences: dict[str, Difference] = {}
-        self._impact = Impact(self.change.paths, [], [], Graph(), [], set(), {}, {})
+        self._impact = Impact.empty(self.change.paths)
         self._dependents: Dependents | None = None
         self._doubtful_modules: set[str] = set()
 

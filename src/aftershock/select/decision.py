@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from aftershock.repo import kinds
 from aftershock.rules import Notice, Rule
@@ -10,9 +11,11 @@ from aftershock.select.collection import files_with_other_tests, holds_only
 from aftershock.select.graph import Why, because
 from aftershock.select.opening import Opened
 from aftershock.select.plan import COLD, RECORDED, UNTRACKED, Plan
-from aftershock.select.reaching import ColdCheck, why_collected
 from aftershock.select.records import RecordCheck
 from aftershock.select.suite import file_of
+
+if TYPE_CHECKING:
+    from aftershock.select.reaching import ColdCheck
 
 
 class Decision:
@@ -154,12 +157,12 @@ class Decision:
         for path in sorted(collected):
             tests = self.known_tests.get(path)
             if path in whole or not tests:
-                self._add(path, why_collected(check.impact, path))
+                self._add(path, check.impact.why_collected(path))
             elif path not in chosen:
                 # One test is enough to have pytest import the file.
                 durations = check.baseline.durations
                 quickest = min(tests, key=lambda test: (durations.get(test, 0), test))
-                self._add(quickest, why_collected(check.impact, path))
+                self._add(quickest, check.impact.why_collected(path))
 
     def _select_due(self) -> None:
         for test, why in self.plan.due_tests().items():

@@ -1,11 +1,10 @@
 """Work out what a plain `pytest` command would collect, without running pytest or a conftest."""
 
-import ast
 import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -19,7 +18,7 @@ from aftershock.repo import configs, kinds
 from aftershock.repo.tree import Tree
 from aftershock.select.libraries import find_library
 from aftershock.select.modules import Modules, folders_of
-from aftershock.select.suite import Suite, configured_names, fallback_patterns, is_conftest
+from aftershock.select.suite import Suite, configured_names, fallback_patterns, hiding, is_conftest
 
 NORECURSE = "*.egg .* _darcs build CVS dist node_modules venv {arch}"
 COLLECTOR_HOOK = re.compile(rb"\bpytest_collect_(?:file|directory)\b")
@@ -28,9 +27,10 @@ OWN_PLUGINS = re.compile(rb"""pytest11["'\]\s:=]*(.*?)(?:\]|\n\[|\n\s*\n|\Z)""",
 
 
 class Discovery:
-    def __init__(self, tree: Tree, folder: str, variables: Mapping[str, str]) -> None:
-        """`folder` is where pytest would be started, from the git root."""
-        self._tree, self._folder, self._variables = tree, folder, variables
+    def __init__(self, tree: Tree, folder: str, is_here: bool) -> None:
+        """`folder` is where pytest would be started, and `is_here` whether in this environment."""
+        self._tree, self._folder, self._is_here = tree, folder, is_here
+        self._variables = variables = dict(os.environ) if is_here else {}
         self.config_file, self._settings = self._find_settings()
         self.project = dirname(self.config_file) if self.config_file else self._guess_project()
         self._options = [*self._words("addopts"), *_split(variables.get("PYTEST_ADDOPTS", ""))]
@@ -44,7 +44,7 @@ class Discovery:
             doctest_patterns=doctests,
             scope=self._scope,
             left_out=[*self._unvisited_folders(), *self._ignored()],
-            marks=(self._values("-m") or [""])[-1],
+            marks=hiding((self._values("-m") or [""])[-1], self._values("--deselect")),
             config_file=self.config_file,
             plugins=set(self._plugins()),
             configured=configured_names(texts, self._variables),
@@ -145,7 +145,7 @@ class Discovery:
 
     @cached_property
     def _installed_plugins(self) -> list[str]:
-        distributions = find_distributions(self._tree.root).values()
+        distributions = find_distributions(self._tree.root).values() if self._is_here else ()
         return [name for each in distributions for name in pytest_plugins_of(each)]
 
     def _plugins(self) -> Iterator[str]:
@@ -193,9 +193,13 @@ def _split(text: str) -> list[str]:
 
 def _always_ignored(conftest: bytes) -> list[str]:
     """The entries of a `collect_ignore` that is written out. Under a condition, they may run."""
+    if b"collect_ignore" not in conftest:
+        return []
+    import ast
+
     found: dict[str, list[str]] = {}
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        for node in ast.parse(conftest).body if b"collect_ignore" in conftest else ():
+        for node in ast.parse(conftest).body:
             match node:
                 case ast.Assign([ast.Name(name)], ast.List(entries)) if "collect_ignore" in name:
                     found[name] = [str(e.value) for e in entries if isinstance(e, ast.Constant)]

@@ -1,43 +1,15 @@
 """Explore the graph from a change's seeds, and find the imports that the change puts in doubt."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from aftershock.outline import model
 from aftershock.outline.build import TOO_DEEP, TOO_LARGE
 from aftershock.rules import Notice, Rule
 from aftershock.select import nodes
 from aftershock.select.dependents import Dependents
-from aftershock.select.graph import Graph, Seed, Why, members
+from aftershock.select.graph import Graph, Seed, members
+from aftershock.select.impact import Impact
 from aftershock.select.nodes import Node, Term
-from aftershock.settings import matches
-
-
-class Impact(NamedTuple):
-    """The result of an analysis, as plain data."""
-
-    changed: list[str]
-    # Reasons to run everything, and remarks that call for less.
-    everything: list[Notice]
-    notices: list[Notice]
-    graph: Graph
-    seeds: list[Seed]
-    # Files to collect whatever their tests do, since importing them may fail or find new tests.
-    collect: set[str]
-    # By module: who else is affected unless collection shows that it can still be imported.
-    unless_loaded: dict[str, Seed]
-    # Patterns of tests that settings tie to a changed file, and why.
-    must_run: dict[str, Why]
-
-    def demanded(self, test: str) -> Why | None:
-        """Why `must_run` calls for a test or, given a file, for any test in it."""
-        path, _, name = test.partition("::")
-        for pattern, why in self.must_run.items():
-            files, _, names = pattern.partition("::")
-            is_named = not (name and names) or name.startswith((f"{names}::", f"{names}["))
-            if matches(path, [files]) and (is_named or matches(name, [names])):
-                return why
-        return None
 
 
 def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> None:

@@ -7,10 +7,10 @@ from aftershock.baseline.recording import Recording
 from aftershock.baseline.store import Parts, Store
 from aftershock.repo.tree import WorkingTree, changed_paths
 from aftershock.rules import Doubt
+from aftershock.select.observing import stale_copy
 from aftershock.select.outlining import Outlining
 from aftershock.select.records import RecordCheck
 from aftershock.select.revision import Revision, replaces_all
-from aftershock.select.surroundings import stale_copy
 from aftershock.select.workspace import Workspace
 
 

@@ -1,6 +1,5 @@
 """Open a project for a command that runs none of its code."""
 
-import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -13,7 +12,7 @@ from aftershock.baseline.store import Store
 from aftershock.outline.cache import collector_paused
 from aftershock.repo import git, outputs, patches
 from aftershock.repo.states import CommitTree
-from aftershock.repo.tree import Tree, WorkingTree
+from aftershock.repo.tree import Tree, WorkingTree, path_from
 from aftershock.rules import Doubt, Notice
 from aftershock.select.bases import Base
 from aftershock.select.discovery import Discovery
@@ -73,17 +72,13 @@ def open_project(request: Request) -> Iterator[Opened]:
         yield opened
 
 
-def open_tree(tree: Tree, folder: str, base: Base, last_failed: Sequence[str] | None) -> Opened:
-    discovery = Discovery(tree, folder, os.environ)
+def open_tree(
+    tree: Tree, folder: str, base: Base, last_failed: Sequence[str] | None, *, is_here: bool = True
+) -> Opened:
+    discovery = Discovery(tree, folder, is_here)
     workspace = Workspace.open(tree, load_settings(discovery.project, tree.read))
     suite = discovery.suite(discovery.last_failed() if last_failed is None else last_failed)
     return Opened(workspace._replace(suite=suite), discovery, base, folder)
-
-
-def path_from(root: Path, file: Path) -> str:
-    """A path as git spells it. It begins with `..` if it is outside the root."""
-    path = Path(os.path.relpath(file.resolve(), root)).as_posix()
-    return "" if path == "." else path
 
 
 def _present(root: Path, request: Request) -> tuple[Tree, Base]:

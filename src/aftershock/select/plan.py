@@ -1,7 +1,7 @@
 """The decision: first which files need collecting, then which of the collected tests run."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import FAILED, TESTS, Baseline, Due, FileRecord
@@ -10,13 +10,15 @@ from aftershock.repo.states import CommitTree
 from aftershock.repo.tree import Tree, WorkingTree
 from aftershock.rules import Doubt, Notice, Rule
 from aftershock.select.bases import Base
-from aftershock.select.exploration import Impact
 from aftershock.select.graph import Why, because
+from aftershock.select.impact import Impact, Reach
 from aftershock.select.nodes import Node
-from aftershock.select.reaching import MARKED, ColdCheck, Reach
 from aftershock.select.records import RecordCheck
-from aftershock.select.suite import file_of
+from aftershock.select.suite import MARKED, file_of
 from aftershock.select.workspace import Workspace
+
+if TYPE_CHECKING:
+    from aftershock.select.reaching import ColdCheck
 
 RECORDED = "recorded"
 COLD = "cold"
@@ -86,10 +88,16 @@ class Plan:
         self._wanted = wanted
         self.undecided_files = {p for p in digests if p not in complete and suite.may_collect(p)}
 
+    def skip_all(self, files: dict[str, FileRecord], scope: Sequence[str], marks: str) -> None:
+        self.scope, self._marks = scope, marks
+        self.files = {path: file for path, file in files.items() if file.is_complete(marks)}
+
     def add_cold(
         self, workspace: Workspace, check: RecordCheck | None, coverage: Coverage | None
-    ) -> list[ColdCheck]:
+    ) -> "list[ColdCheck]":
         """With a baseline, pytest may well never ask about these files."""
+        from aftershock.select.reaching import ColdCheck
+
         files, self.undecided_files = sorted(self.undecided_files), set()
         colds = []
         try:

@@ -1,8 +1,6 @@
 """Which tests without a record can reach a change."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from aftershock.baseline.coverage import Coverage
 from aftershock.repo.tree import Tree
@@ -10,36 +8,11 @@ from aftershock.select import nodes
 from aftershock.select.analysis import Analysis
 from aftershock.select.cold import file_masks, unknown_fixture_masks
 from aftershock.select.covered import CoveredDependents
-from aftershock.select.exploration import Impact
-from aftershock.select.graph import Seed, Solution, Why, because
+from aftershock.select.graph import Seed, Solution, Why
+from aftershock.select.impact import Reach
 from aftershock.select.nodes import Node
-from aftershock.select.suite import ALWAYS_MARK, file_of, root_masks
+from aftershock.select.suite import ALWAYS_MARK, MARKED, file_of, root_masks
 from aftershock.select.workspace import Workspace
-
-MARKED = f"marked {ALWAYS_MARK}"
-
-
-class Reach(NamedTuple):
-    """A cold analysis as plain data, from which collected tests can be judged."""
-
-    since: str
-    impact: Impact
-    # With coverage data: its tests, and those among them that each node stands for.
-    covered: Sequence[str] = ()
-    direct: Mapping[Node, int] = {}
-
-    def explain(
-        self, roots: Mapping[str, Iterable[Node]], loaded: Collection[str]
-    ) -> dict[str, Why]:
-        """`roots` has what pytest knows of each test, and `loaded` the modules imported so far."""
-        impact, tests = self.impact, self.covered or list(roots)
-        reasons = {}
-        if impact.graph.nodes:
-            masks = root_masks(tests, impact.graph.nodes, [roots.get(test, ()) for test in tests])
-            late = (seed for path, seed in impact.unless_loaded.items() if path not in loaded)
-            solution = impact.graph.solve({**masks, **self.direct})
-            reasons = solution.explain([*impact.seeds, *late], tests)
-        return reasons | {test: why for test in tests if (why := impact.demanded(test))}
 
 
 class ColdCheck:
@@ -88,15 +61,5 @@ class ColdCheck:
         return reasons | {each: why for each in subjects if (why := self.impact.demanded(each))}
 
     def files_to_collect(self) -> dict[str, Why]:
-        files = {path: why_collected(self.impact, path) for path in self.impact.collect}
+        files = {path: self.impact.why_collected(path) for path in self.impact.collect}
         return files | {file_of(each): why for each, why in self.affected.items()}
-
-
-def why_collected(impact: Impact, path: str) -> Why:
-    if path in impact.changed:
-        return because(f"{path} changed", path)
-    modules = sorted(impact.unless_loaded)
-    module = next((each for each in modules if each in impact.changed), None)
-    if module is None:
-        return because(f"a change reaches what {path} does when it is imported")
-    return Why((f"{module} changed", f"importing {path} may now fail"), module)

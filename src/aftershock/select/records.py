@@ -1,37 +1,63 @@
 """Which recorded tests a change affects."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from aftershock.baseline.model import Baseline
-from aftershock.select import surroundings
-from aftershock.select.analysis import Analysis
+from aftershock.select import observing
 from aftershock.select.graph import Solution, Why
-from aftershock.select.recorded import RecordedDependents
+from aftershock.select.impact import Impact
 from aftershock.select.suite import file_of
 from aftershock.select.workspace import Workspace
 
+if TYPE_CHECKING:
+    from aftershock.select.analysis import Analysis
+
 
 class RecordCheck:
-    """The baseline's tree and surroundings, compared with the present ones."""
+    """The baseline's tree and surroundings, compared with the present ones.
+
+    Importing the analysis takes longer than seeing that nothing has changed, so that waits.
+    """
 
     def __init__(self, workspace: Workspace, baseline: Baseline) -> None:
         self.baseline = baseline
+        self._workspace = workspace
         summary = baseline.summary
         workspace.tree.watch(summary.watched)
-        self.analysis = Analysis(workspace, baseline)
         self.environment = summary.environment
         if workspace.focus is None:
-            self.environment = surroundings.observe(workspace, summary.environment)
-        around = surroundings.SurroundingChanges(
-            self.analysis, summary.environment, self.environment
-        )
-        self.impact = impact = self.analysis.run(around.seeds, around.everything)
-        self.unsettles_origin = around.unsettles_origin or bool(impact.everything)
-        self.differs = bool(impact.changed or impact.seeds or impact.everything or impact.collect)
+            self.environment = observing.observe(workspace, summary.environment)
+        self.impact = Impact.empty([])
+        self.unsettles_origin = False
+        self.solution: Solution | None = None
         self.affected: dict[str, Why] = {}
         # By module: tests that are affected unless collection has imported it.
         self.unless_loaded: dict[str, dict[str, Why]] = {}
-        self.solution: Solution | None = None
+        self.differs = not observing.is_unchanged(workspace, summary, self.environment)
+        if self.differs:
+            self._analyse()
+
+    @cached_property
+    def analysis(self) -> "Analysis":
+        from aftershock.select.analysis import Analysis
+
+        return Analysis(self._workspace, self.baseline)
+
+    def files_to_collect(self) -> set[str]:
+        tests = (test for each in (self.affected, *self.unless_loaded.values()) for test in each)
+        return self.impact.collect | set(map(file_of, tests))
+
+    def _analyse(self) -> None:
+        from aftershock.select.recorded import RecordedDependents
+        from aftershock.select.surroundings import SurroundingChanges
+
+        analysis, baseline = self.analysis, self.baseline
+        around = SurroundingChanges(analysis, baseline.summary.environment, self.environment)
+        self.impact = impact = analysis.run(around.seeds, around.everything)
+        self.unsettles_origin = around.unsettles_origin or bool(impact.everything)
         if impact.graph.nodes:
-            dependents = self.analysis.dependents
+            dependents = analysis.dependents
             assert isinstance(dependents, RecordedDependents)
             solution = self.solution = impact.graph.solve(dependents.masks(impact.graph.nodes))
             self.affected = solution.explain(impact.seeds, dependents.tests)
@@ -41,7 +67,3 @@ class RecordCheck:
         for test in baseline.tests if impact.must_run else ():
             if reason := impact.demanded(test):
                 self.affected[test] = reason
-
-    def files_to_collect(self) -> set[str]:
-        tests = (test for each in (self.affected, *self.unless_loaded.values()) for test in each)
-        return self.impact.collect | set(map(file_of, tests))

@@ -16,7 +16,7 @@ from aftershock.baseline.model import (
 )
 from aftershock.baseline.recording import Collected, NewTrace, Recording
 from aftershock.baseline.tables import Tables
-from aftershock.select import surroundings
+from aftershock.select import observing
 from aftershock.select.graph import because
 from aftershock.select.outlining import Outlining
 from aftershock.select.preloaded import import_time_lines
@@ -46,12 +46,13 @@ class Revision:
         self._workspace = workspace
         old = check.baseline if check else None
         self._origin = origin
-        self._environment = check.environment if check else surroundings.observe(workspace, None)
+        self._environment = check.environment if check else observing.observe(workspace, None)
         self._tables = tables = Tables(old)
         self._parts, self._tests, self._due = tables.parts, tables.tests, tables.due
         self._files = dict(old.summary.files) if old else {}
         self._module_names = dict(old.summary.module_names) if old else {}
         self.used_files: set[str] = set()
+        self._sweeps = check.baseline.summary.sweeps if check and not check.differs else {}
         self._late = check.unless_loaded if check else {}
         self._recordings: Sequence[Recording] = ()
         marks = workspace.suite.marks
@@ -180,7 +181,7 @@ class Revision:
             self._origin,
             digests,
             watched,
-            surroundings.extend(self._workspace, self._environment, self._recordings, known),
+            observing.extend(self._workspace, self._environment, self._recordings, known),
             {name: path for name, path in self._module_names.items() if path in digests},
             self._files,
             self._due,
@@ -188,8 +189,18 @@ class Revision:
             sorted(tree.ignored),
             self._workspace.configuration(),
             int(time.time()),
+            self._sweeps | self._new_sweeps(),
         )
         return self._tables.encode(summary, self._split())
+
+    def _new_sweeps(self) -> dict[str, Sequence[str]]:
+        suite = self._workspace.suite
+        complete = {path for path, file in self._files.items() if file.is_complete(suite.marks)}
+        return {
+            each.sweep.call: suite.scope
+            for each in self._recordings
+            if each.sweep and complete.issuperset((*each.sweep.skipped_files, *each.collected))
+        }
 
     def _split(self) -> Split | None:
         splits = [each.split for each in self._recordings if each.split]

@@ -14,6 +14,7 @@ from aftershock.select.nodes import EVERYTHING, Node
 from aftershock.settings import matches
 
 ALWAYS_MARK = "impact_always"
+MARKED = f"marked {ALWAYS_MARK}"
 
 
 class Suite(NamedTuple):
@@ -26,6 +27,7 @@ class Suite(NamedTuple):
     scope: Sequence[str] = ("",)
     # Patterns of the files and folders within them that it stays out of, where pytest cannot say.
     left_out: Sequence[str] = ()
+    # See `hiding`.
     marks: str = ""
     config_file: str = ""
     # Modules that pytest has loaded as plugins, and dotted names in its configuration.
@@ -55,6 +57,11 @@ class Suite(NamedTuple):
 
     def is_collectable(self, path: str) -> bool:
         return _named(path, (*self.test_patterns, *self.doctest_patterns))
+
+
+def hiding(marks: str, deselected: Iterable[str]) -> str:
+    """What keeps tests from running in run after run, in words that can be compared."""
+    return " --deselect ".join((marks, *sorted(deselected)))
 
 
 def configured_names(texts: Iterable[str], variables: Mapping[str, str]) -> set[str]:

@@ -1,93 +1,25 @@
 """Compare what surrounds the tree with a baseline's: options, packages and variables."""
 
-import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 from posixpath import basename
 
 from aftershock import facts
 from aftershock.baseline import environment
-from aftershock.baseline.environment import Environment, file_digest, hash_variables, salted
-from aftershock.baseline.recording import Recording
+from aftershock.baseline.environment import Environment
 from aftershock.outline.texts import exact
 from aftershock.repo import kinds
 from aftershock.rules import Notice, Rule
 from aftershock.select import features, mentions, nodes
 from aftershock.select.analysis import Analysis
 from aftershock.select.graph import Seed
-from aftershock.select.libraries import Libraries, find_library, top_of
+from aftershock.select.libraries import Libraries, top_of
 from aftershock.select.nodes import Node
+from aftershock.select.observing import differing, stale_copies, stale_copy
 from aftershock.select.recorded import fact_node
-from aftershock.select.workspace import Workspace
 
 # These run or report on tests without taking part in them.
 BYSTANDERS = frozenset({"aftershock", "coverage", "execnet", "pytest_cov", "xdist"})
-OF_PYTEST = ("pytest's ", "the plugin ")
-
-
-def observe(workspace: Workspace, old: Environment | None) -> Environment:
-    """The present state of all that an earlier environment knew of."""
-    old = old or Environment(_salt(workspace), {}, {}, [], [], [], {}, {}, {})
-    options, root = workspace.suite.options, workspace.tree.root
-    described = environment.describe_process(options or {}, workspace.variables)
-    process = {key: salted(old.salt, value) for key, value in described.items()}
-    if options is None:
-        # Without pytest, they are taken to be the baseline's.
-        process |= {key: each for key, each in old.process.items() if key.startswith(OF_PYTEST)}
-    return old._replace(
-        process=process,
-        packages=environment.describe_packages(root, old.packages),
-        variables=_hash_variables(workspace, old, old.variables),
-        loose_modules={
-            name: (file_digest(find_library(name) or root / place), place)
-            for name, (_, place) in old.loose_modules.items()
-        },
-    )
-
-
-def _salt(workspace: Workspace) -> str:
-    """Machines that begin a baseline on one commit agree on it, so theirs can be merged."""
-    return salted("", workspace.tree.code_digest())
-
-
-def extend(
-    workspace: Workspace, now: Environment, recordings: Sequence[Recording], known: Iterable[str]
-) -> Environment:
-    """Add what some recordings used. `known` are all the facts that the baseline will hold."""
-    variables = [f.removeprefix(facts.VARIABLE) for f in known if f.startswith(facts.VARIABLE)]
-    loose = {name: entry for name, entry in now.loose_modules.items() if entry[0]}
-    originals = workspace.copies.originals
-    for recording in recordings:
-        for name, file in recording.loose_modules.items():
-            loose[name] = (file_digest(Path(file)), _from(workspace.tree.root, file))
-    copies = {*now.copies, *(name for each in recordings for name in each.copies)}
-    return now._replace(
-        attempted=sorted(set(now.attempted).union(*(each.attempted for each in recordings))),
-        early=sorted(set(now.early).union(*(each.early for each in recordings))),
-        libraries=sorted(set(now.libraries).union(*(each.libraries for each in recordings))),
-        variables=_hash_variables(workspace, now, variables),
-        loose_modules=loose,
-        copies={name: originals[name] for name in sorted(copies) if name in originals},
-    )
-
-
-def _hash_variables(
-    workspace: Workspace, known: Environment, names: Iterable[str]
-) -> dict[str, Sequence[str]]:
-    def sources() -> Iterator[bytes]:
-        return map(workspace.read, filter(kinds.is_python, workspace.tree.digests))
-
-    return hash_variables(known.salt, names, workspace.variables, known.variables, sources)
-
-
-def stale_copy(path: str) -> Notice:
-    return Notice(
-        Rule.INSTALLED_COPY_DIFFERS,
-        f"tests import an installed copy of {path}, which differs from it",
-        "Install the project again, or with: pip install --editable .",
-        path,
-    )
 
 
 class SurroundingChanges:
@@ -98,24 +30,22 @@ class SurroundingChanges:
         self.seeds: list[Seed] = []
         # Whether tests without a record may be affected, which the tree alone would not show.
         self.unsettles_origin = False
-        for key in _differing(old.process, now.process):
+        for key in differing(old.process, now.process):
             self._affects_all(f"{key} is not as it was for the baseline")
         if analysis.workspace.focus is not None:
             return
         self._compare_configuration()
-        copies = analysis.workspace.copies
-        orphans = [path for name, path in old.copies.items() if copies.is_orphan(name)]
-        self.everything += map(stale_copy, [*copies.differing(old.copies), *orphans][:1])
-        for name in _differing(old.variables, now.variables):
+        self.everything += map(stale_copy, stale_copies(analysis.workspace, old)[:1])
+        for name in differing(old.variables, now.variables):
             change = "a variable" if name == facts.ANY_VARIABLE else f"the variable {name}"
             node = fact_node(facts.VARIABLE + name)
             self.seeds.append(Seed(f"{change} changed", node, is_local=True))
-        for name in _differing(old.packages, now.packages):
+        for name in differing(old.packages, now.packages):
             versions = [side[name] for side in (old.packages, now.packages) if name in side]
             self._package(
                 f"the package {name} changed", name, {m for _, tops in versions for m in tops}
             )
-        for name in _differing(old.loose_modules, now.loose_modules):
+        for name in differing(old.loose_modules, now.loose_modules):
             self._package(f"{name}, outside the project, changed", top_of(name), {top_of(name)})
 
     def _compare_configuration(self) -> None:
@@ -166,18 +96,3 @@ class SurroundingChanges:
     def _own_names(self) -> Iterable[str]:
         baseline = self._analysis.baseline
         return baseline.summary.module_names if baseline else ()
-
-
-def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
-    def identity(value: object) -> object:
-        return value[0] if isinstance(value, list | tuple) else value
-
-    return (key for key in sorted({*old, *new}) if identity(old.get(key)) != identity(new.get(key)))
-
-
-def _from(root: Path, file: str) -> str:
-    try:
-        return Path(os.path.relpath(file, root)).as_posix()
-    except ValueError:
-        # It is on another drive.
-        return file
