@@ -188,7 +188,7 @@ def test_bug_after_collection_runs_all_that_was_collected(recorded):
     "function",
     [
         "record.recorder.Recorder.new_trace",
-        "record.tracers.Tracer.drain",
+        "record.recorder.Recorder._charge",
         "baseline.store.Store.update",
     ],
     ids=["tracing", "draining", "saving"],
@@ -240,3 +240,60 @@ def test_changed_native_source(either):
 def test_file_that_nothing_explains(cold):
     result = cold.write({"mystery.dat": "1"}).impact()
     assert_all_ran(result, "unexplained-file", "mystery.dat", "inert")
+
+
+LOCK = """
+    [[package]]
+    name = "shop"
+    version = "1.0.0"
+    source = { editable = "." }
+    dependencies = [{ name = "money" }]
+    dev-dependencies = { dev = [{ name = "pytest" }, { name = "sphinx" }] }
+
+    [[package]]
+    name = "sphinx"
+    version = "8.0"
+    source = { registry = "index" }
+    dependencies = [{ name = "babel" }, { name = "digits" }]
+
+    [[package]]
+    name = "money"
+    version = "2.0"
+    source = { registry = "index" }
+    dependencies = [{ name = "digits" }]
+
+    [[package]]
+    name = "babel"
+    version = "3.0"
+    source = { registry = "index" }
+
+    [[package]]
+    name = "digits"
+    version = "4.0"
+    source = { registry = "index" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "matters"), [("1.0.0", False), ("8.0", False), ("3.0", False), ("4.0", True)]
+)
+def test_cold_lock_change_counts_unless_only_tools_need_the_package(cold, version, matters):
+    cold.write({"uv.lock": LOCK}).commit().edit("uv.lock", f'"{version}"', '"9.9"')
+    assert cold.impact().rules == (["dependencies-changed"] if matters else [])
+
+
+def test_cold_version_bump_runs_only_those_who_may_ask_for_the_version(cold):
+    tests = """
+        from importlib import metadata
+
+
+        def test_asks():
+            assert metadata.version("pytest")
+
+
+        def test_spells():
+            assert "shop, version 1.0.0\\n"
+    """
+    cold.append("pyproject.toml", '[project]\nname = "shop"\nversion = "1.0.0"\n')
+    cold.write({"tests/test_version.py": tests}).commit().edit("pyproject.toml", "1.0.0", "1.1.0")
+    assert cold.impact().ran == {"test_asks", "test_spells"}

@@ -12,9 +12,9 @@ from aftershock.outline.model import Outline, qualify
 from aftershock.outline.scopes import Draft, Scope
 from aftershock.outline.statements import (
     TRIES,
+    dormancy,
     imported_names,
     is_filler,
-    never_on_import,
     parameters_of,
     scan_header,
     sources_of,
@@ -159,8 +159,8 @@ class _Builder:
             draft.origins = sources_of(node.iter)
         context = str(draft.facts.digest())
         for number, block in enumerate(blocks):
-            dormant = number == 0 and isinstance(node, ast.If) and never_on_import(node.test)
-            flags = place.flags | (model.DORMANT if dormant else 0)
+            is_condition = number == 0 and isinstance(node, ast.If)
+            flags = place.flags | (dormancy(node.test) if is_condition else 0)
             self._block(block, Place(index, number, place.owner, f"{context}/{number}", flags))
 
     def _plain(self, node: ast.stmt, place: Place) -> None:

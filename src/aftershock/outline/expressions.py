@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from aftershock.outline import vocabulary
-from aftershock.outline.model import AUTOUSE, CODE_TEXT, DEFERS, GENERATOR, RESULT, RISKY
+from aftershock.outline.model import AUGMENTS, AUTOUSE, CODE_TEXT, DEFERS, GENERATOR, RESULT, RISKY
 from aftershock.outline.texts import mentions
 
 _LITERAL_TYPE = re.compile(r"Literal\[[^\]]*\]")
@@ -136,6 +136,7 @@ class Facts:
 
     def _chain(self, node: ast.expr, into: set[str], stack: list[Any]) -> str:
         names = []
+        is_stored = type(node) is ast.Attribute and type(node.ctx) is not ast.Load
         while type(node) is ast.Attribute:
             names.append(node.attr)
             node = node.value
@@ -143,7 +144,7 @@ class Facts:
             self.attrs.update(names[1:])
         rooted = type(node) is ast.Name
         names.append(node.id if type(node) is ast.Name else "")
-        if "__dict__" in names and _reads_members(names):
+        if "__dict__" in names[is_stored:] and _reads_members(names):
             self.attrs.add(vocabulary.computed("getattr"))
         chain = ".".join(reversed(names))
         self.shape.append(chain)
@@ -192,7 +193,10 @@ class Facts:
                 self.attrs.add(vocabulary.computed("globals" if own_globals else "getattr"))
         elif name in vocabulary.NAMING_FUNCTIONS:
             target = literal_text(arguments[0]) if arguments else None
-            if target is None or target.startswith(".") or name in vocabulary.ALWAYS_COMPUTED:
+            if name in vocabulary.IMPORTING_FUNCTIONS and (package := _package_of(call)):
+                # It can be any module of that package, and no other.
+                self.texts |= mentions(package)[0]
+            elif target is None or target.startswith(".") or name in vocabulary.ALWAYS_COMPUTED:
                 self.attrs.add(vocabulary.computed(name))
                 self.module_lookups += name == "__import__"
         elif len(arguments) > 1:
@@ -255,6 +259,7 @@ class Facts:
         elif kind is ast.AugAssign and type(node.target) is ast.Name:
             self.values.add(node.target.id)
             self.writes.add(node.target.id)
+            self.flags |= AUGMENTS
         elif kind is ast.Delete:
             self.values.update(each.id for each in node.targets if type(each) is ast.Name)
         elif kind is ast.MatchClass:
@@ -268,6 +273,26 @@ class Facts:
             fields = _FIELDS[kind] = tuple(f for f in node._fields if f not in _IGNORED_FIELDS)
         for field in fields:
             stack.append(getattr(node, field, None))
+
+
+def _package_of(call: ast.Call) -> str:
+    """`app.backends.` for an import of f"app.backends.db_{name}", and "" where that is unknown."""
+    name = call.args[0] if call.args else None
+    if type(name) is ast.BinOp and type(name.op) is ast.Add:
+        parts = [name.left, name.right]
+    elif type(name) is ast.JoinedStr:
+        parts = name.values
+    else:
+        return ""
+    start = literal_text(parts[0]) if parts else None
+    if start and start.startswith(".") and not start.startswith(".."):
+        anchors = (
+            *call.args[1:2],
+            *(each.value for each in call.keywords if each.arg == "package"),
+        )
+        start = next((anchor + start for each in anchors if (anchor := literal_text(each))), "")
+    package = (start or "").rpartition(".")[0]
+    return f"{package}." if package and not package.startswith(".") else ""
 
 
 def _looks_up_module(node: ast.expr) -> bool:

@@ -42,6 +42,8 @@ GUARDED = 1 << 13  # a function that checks the state that it writes, as caches 
 CONTAINER = 1 << 14  # binds a dict, list or set that is written out
 RETURNS = 1 << 15  # a function that returns a value
 DEFERS = 1 << 16  # holds code that may run later: a nested or async function, a lambda
+MAIN = 1 << 17  # dormant, but for when the file is run as a script
+AUGMENTS = 1 << 18  # is of the form `name += value`
 
 STAR = "*"
 # In a chain, the result of calling what precedes it.

@@ -16,12 +16,16 @@ def is_filler(node: ast.stmt) -> bool:
     )
 
 
-def never_on_import(test: ast.expr) -> bool:
+def dormancy(test: ast.expr) -> int:
+    """The flags of the statements under a condition that an import never meets."""
     if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
-        return any(map(never_on_import, test.values))
+        return min(filter(None, map(dormancy, test.values)), default=0)
     if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq):
-        return dotted(test.left) == "__name__" and literal_text(test.comparators[0]) == "__main__"
-    return dotted(test).rpartition(".")[2] == "TYPE_CHECKING"
+        is_main = (
+            dotted(test.left) == "__name__" and literal_text(test.comparators[0]) == "__main__"
+        )
+        return model.DORMANT | model.MAIN if is_main else 0
+    return model.DORMANT if dotted(test).rpartition(".")[2] == "TYPE_CHECKING" else 0
 
 
 def sources_of(value: ast.expr) -> list[str]:

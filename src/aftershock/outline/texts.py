@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise, starmap
 from zlib import crc32
 
 from aftershock import facts
@@ -34,6 +35,11 @@ def attribute(word: str) -> str:
     return "@" + word
 
 
+def member(module: str, name: str) -> str:
+    """The mention made by "module.name" or "module:name", also within a longer path."""
+    return f"{module}>{name}"
+
+
 def requested(fixture: str) -> str:
     """The mention made by a fixture that has this parameter."""
     return "(" + fixture
@@ -61,7 +67,8 @@ def mentions(text: str) -> tuple[frozenset[int], bool]:
         words.update(exact(part) for part in re.split(r"[:\s,]+|^-", text))
     for token in JOINED.findall(text):
         if JOINT.search(token):
-            words.update(WORD.findall(token))
+            words.update(names := WORD.findall(token))
+            words.update(starmap(member, pairwise(name for name in names if name != "py")))
             words.update(re.split(r"[/\\]", token))
             words.update(map(attribute, ATTRIBUTE.findall(token)))
             if suffix := SUFFIX.search(token):

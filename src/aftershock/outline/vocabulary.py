@@ -51,6 +51,7 @@ NAMING_FUNCTIONS = words(
     getfixturevalue attrgetter methodcaller
     """
 )
+IMPORTING_FUNCTIONS = words("import_module __import__")
 # Functions that hand over a whole namespace.
 NAMESPACE_FUNCTIONS = words("globals vars dir getmembers getmembers_static")
 # Even with a literal, these use the names around them.

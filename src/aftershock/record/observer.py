@@ -6,6 +6,7 @@ import sys
 from _thread import get_ident as get_thread
 
 from aftershock import facts
+from aftershock.record import programs
 from aftershock.record.places import PROJECT, STANDARD, THIRD_PARTY, TOOL
 from aftershock.record.traces import nested_code
 from aftershock.record.unpatched import os
@@ -327,11 +328,23 @@ class Observer:
         if process.pid is None or not self._matters(self._caller(frame.f_back)):
             return
         words = process.args
-        program = words if isinstance(words, str | bytes | os.PathLike) else next(iter(words), "")
-        if not variables["shell"] and _is_python(os.fsdecode(program)):
+        words = [words] if isinstance(words, str | bytes | os.PathLike) else words
+        program, *arguments = [os.fsdecode(each) for each in words] or [""]
+        if variables["shell"]:
+            self._recorder.note(facts.OPAQUE)
+        elif programs.is_python(program):
             self._recorder.note(f"{facts.CHILD}{process.pid}")
         else:
+            # Popen has listed the places on PATH, unless it left that to posix_spawn.
+            candidates = list(map(os.fsdecode, variables.get("executable_list", [program])))
+            cwd = os.fsdecode(variables["cwd"] or "")
+            self._note_inputs(programs.inputs_of_plain_tool(candidates, arguments, cwd))
+
+    def _note_inputs(self, files: list[str] | None) -> None:
+        if files is None:
             self._recorder.note(facts.OPAQUE)
+        for path in (path for file in files or () for path in self._paths(file)):
+            self._recorder.note(facts.OPENED + path)
 
     def _process_started(self, frame: FrameType) -> None:
         process = frame.f_locals["self"]
@@ -342,9 +355,3 @@ class Observer:
         caller = self._caller(frame)
         if self._matters(caller) and not caller.through(*PROCESS_STARTERS):
             self._recorder.note(facts.OPAQUE)
-
-
-def _is_python(program: str) -> bool:
-    """A shell script that ends by running Python reports too, but for its last part only."""
-    folder, name = os.path.split(program)
-    return name.lower().startswith("python") or folder == os.path.dirname(sys.executable)

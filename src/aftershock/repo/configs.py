@@ -1,5 +1,6 @@
 """Configuration files by meaning: what pytest reads, what installs packages, and the rest."""
 
+from functools import reduce
 from posixpath import basename
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ NEUTRAL_METADATA = frozenset(
 class Meaning(NamedTuple):
     pytest: Any
     packaging: object
+    # The project's own, which is no part of `packaging`.
+    version: object = None
 
 
 def meaning(path: str, content: bytes) -> Meaning:
@@ -69,10 +72,19 @@ def _pyproject(document: dict[str, Any]) -> Meaning:
     tools = _without(document.pop("tool", {}), NEUTRAL_TOOLS)
     tools["poetry"] = _without(tools.get("poetry", {}), NEUTRAL_METADATA)
     project = _without(document.pop("project", {}), NEUTRAL_METADATA)
-    return Meaning(tools.pop("pytest", None), (project, tools, document))
+    version = project.pop("version", None) or tools["poetry"].pop("version", None)
+    # Tests never run from a source archive.
+    for path in (("flit",), ("hatch", "build", "targets")):
+        table = reduce(lambda outer, key: _table(outer).get(key, {}), path, tools)
+        _table(table).pop("sdist", None)
+    return Meaning(tools.pop("pytest", None), (project, tools, document), version)
 
 
-def _without(table: object, keys: frozenset[str]) -> dict[str, object]:
-    if not isinstance(table, dict):
+def _without(table: object, keys: frozenset[str]) -> dict[str, Any]:
+    return {key: value for key, value in _table(table).items() if key not in keys}
+
+
+def _table(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
         raise ValueError("a table was expected")
-    return {key: value for key, value in table.items() if key not in keys}
+    return value

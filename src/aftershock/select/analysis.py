@@ -1,8 +1,8 @@
 """Compare the working tree with an earlier one, and explore all that the difference can affect."""
 
 import re
-from collections.abc import Iterable, Iterator
-from posixpath import basename, splitext
+from collections.abc import Collection, Iterable, Iterator
+from posixpath import basename, dirname, splitext
 
 from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import UNKNOWN, Baseline
@@ -10,10 +10,11 @@ from aftershock.outline import model
 from aftershock.outline.build import compile_failure
 from aftershock.outline.diff import Difference
 from aftershock.outline.model import Outline
+from aftershock.outline.texts import exact
 from aftershock.repo import kinds
 from aftershock.repo.tree import Tree
 from aftershock.rules import Doubt, Notice, Rule
-from aftershock.select import nodes
+from aftershock.select import features, nodes
 from aftershock.select.change import Change
 from aftershock.select.code_changes import CodeChanges
 from aftershock.select.cold import ColdDependents
@@ -22,7 +23,7 @@ from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
 from aftershock.select.exploration import explore, unreadable
 from aftershock.select.file_changes import OPAQUE, FileChanges
-from aftershock.select.full_runs import full_run_causes
+from aftershock.select.full_runs import full_run_causes, old_version
 from aftershock.select.graph import Seed, because
 from aftershock.select.impact import Impact
 from aftershock.select.modules import Modules
@@ -87,6 +88,18 @@ class Analysis:
     def doubt_imports(self, modules: Iterable[str]) -> None:
         self._doubtful_modules.update(modules)
 
+    def is_surely_imported(self, module: str, files: Collection[str]) -> bool:
+        """Whether importing one of some files now runs a module, under no condition."""
+        project, found = self._new, [module]
+        for path in found:
+            if path in files:
+                return True
+            inside = project.beneath(dirname(path)) if path.endswith("__init__.py") else []
+            units = ((file, project.outline(file).units[i]) for file, i in project.importers(path))
+            plain = (file for file, unit in units if unit.kind == model.IMPORT and unit.parent < 0)
+            found += sorted({*inside, *plain}.difference(found))
+        return False
+
     def difference(self, path: str) -> Difference:
         if path not in self.differences:
             old, new = self.dependents.project.outline(path), self._new.outline(path)
@@ -143,11 +156,21 @@ class Analysis:
             remedy = "If no test reads it, add it to `inert` in [tool.aftershock]."
             cause = f"{change}, and nothing says which tests read it"
             self._impact.everything.append(Notice(Rule.UNEXPLAINED_FILE, cause, remedy, path))
+        if self.baseline is None and is_config:
+            yield from (Seed(change, term) for term in self._of_metadata(path))
         self._impact.collect.add(path)
         listings = self.change.listings(path)
         by_name_only = is_config or path in self.workspace.tree.ignored
         for term in files.of_data(path, came_or_went, listings, by_name_only=by_name_only):
             yield Seed(change, term)
+
+    def _of_metadata(self, path: str) -> Iterator[Node]:
+        """A new version of the project, or of its tools, shows only to those who ask for it."""
+        version = old_version(self.change, path)
+        if version or kinds.is_manifest(path):
+            yield from (Node(nodes.USES, name=features.READS_METADATA), OPAQUE)
+        if version:
+            yield from (Node(nodes.TEXT, version, form(version)) for form in (str, exact))
 
     def _is_unexplained(self, path: str) -> bool:
         workspace, files = self.workspace, self._files
@@ -189,7 +212,12 @@ class Analysis:
             touched += [new.units[i] for i in difference.added]
             if came_or_went or any(map(_can_fail_import, touched)):
                 self._doubtful_modules.add(path)
-            for name in old.bindings.keys() - new.bindings.keys():
+            gone = old.bindings.keys() - new.bindings.keys()
+            if any("__all__" in (*unit.binds, *unit.writes) for unit in touched):
+                # A star import fails on a name that is listed but not bound.
+                self.doubt_imports(old_project.star_importers(path))
+                gone |= set(old.exports or old.bindings) - set(new.exports or ())
+            for name in sorted(gone):
                 self.doubt_imports(file for file, _ in old_project.aliases(path, name))
         self._impact.collect.add(path)
         yield from self._unseen_readers(path, change)

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from functools import cache
 
 from aftershock.outline import model
+from aftershock.outline.model import Unit
 from aftershock.select import features, nodes
 from aftershock.select.calls import Calls
 from aftershock.select.project import FOREIGN, GLOBAL, Project
 from aftershock.select.suite import Suite
+
+FIELD_MARKERS = ("ClassVar", "InitVar", "KW_ONLY", "Required", "ReadOnly")
 
 
 class Classes:
@@ -30,7 +33,7 @@ class Classes:
                 chain for unit in outline.definitions(each.name) for chain in unit.effects
             ]
             if (
-                f"{each.name}.__init_subclass__" in outline.bindings
+                (each[1:3] != (path, name) and f"{each.name}.__init_subclass__" in outline.bindings)
                 or self._calls.is_metaclass(each)
                 or any(
                     m.name not in heedless for c in decorators for m in project.follow(each.path, c)
@@ -38,6 +41,17 @@ class Classes:
             ):
                 return True
         return False
+
+    def may_steer_fields(self, path: str, hints: Unit) -> bool:
+        """A dataclass heeds `ClassVar` and its like, under any alias, but no other type."""
+        project = self._project
+        return any(
+            meaning.kind != GLOBAL
+            or any(u.kind != model.CLASS for u in project.definitions(meaning))
+            for chain in hints.chains
+            for meaning in project.follow(path, chain)
+            if meaning.kind == GLOBAL or meaning.name.endswith(FIELD_MARKERS)
+        )
 
     def _is_required(self, member: str) -> bool:
         """Whether an abstract class or a protocol asks for a member of this name."""
@@ -58,6 +72,11 @@ class Classes:
             each.kind == FOREIGN and features.is_third_party(each.name)
             for each in self._project.ancestry(path, name)
         )
+
+    def has_foreign_base(self, path: str, name: str) -> bool:
+        heedless = features.PLAIN_MAKERS | features.RECORD_MAKERS | {"builtins.object"}
+        ancestry = self._project.ancestry(path, name)
+        return any(each.kind == FOREIGN and each.name not in heedless for each in ancestry)
 
     def has_library_base(self, path: str, name: str) -> bool:
         """Such a base, like `cmd.Cmd`, may read its subclass's docstrings and annotations."""

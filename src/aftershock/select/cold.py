@@ -1,7 +1,7 @@
 """Cold selection: a test depends on all that it can reach by name."""
 
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import cache, cached_property
 from posixpath import basename, dirname, splitext
 
 from aftershock.outline import model
@@ -11,8 +11,10 @@ from aftershock.select import features, mentions, nodes
 from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
 from aftershock.select.graph import bitmap
+from aftershock.select.libraries import Libraries
 from aftershock.select.modules import folders_of, stem_of
 from aftershock.select.nodes import OUTSIDE, Node, Terms, narrowed
+from aftershock.select.outsiders import PROTOCOLS, standard_library
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, is_conftest, roots_of_file
 
@@ -26,8 +28,22 @@ class ColdDependents(Dependents):
     def of_steps(self, path: str, function: int, steps: list[int]) -> Terms:
         yield Node(nodes.CALLABLE, path, self.project.outline(path).units[function].qualname)
 
-    def may_be_read_from_outside(self, member: str) -> bool:
-        return True
+    def outside_readers(self, live: Node, member: str) -> Terms:
+        if (
+            member in PROTOCOLS
+            or self.classes.has_foreign_base(live.path, live.name)
+            or self._standard_library.spell_attribute(member)
+        ):
+            yield live
+        else:
+            yield [live, OUTSIDE]
+
+    @cached_property
+    def _standard_library(self) -> Libraries:
+        return standard_library(self.project.imported_tops)
+
+    def script_runners(self, path: str) -> Terms:
+        yield Node(nodes.WHOLE, path)
 
     def readers_of(self, data_file: str) -> Terms:
         stem = splitext(basename(data_file))[0]
@@ -36,6 +52,8 @@ class ColdDependents(Dependents):
 
     def _of_callable(self, node: Node) -> Terms:
         yield from super()._of_callable(node)
+        if not self.effects.is_loaded(node.path):
+            return
         outline = self.project.outline(node.path)
         for index in outline.bindings.get(node.name, ()):
             unit = outline.units[index]

@@ -142,13 +142,21 @@ class Decision:
         check, plan = self.check, self.plan
         if check is None:
             return
-        for affected in (check.affected, *check.unless_loaded.values()):
+        collected = {path for path in check.impact.collect if path in plan.files}
+        # Where a selected file imports a module, its failure ends the run before any later import.
+        goes_on = self.opened.discovery.survives_collection_errors
+        visited = set() if goes_on else set(filter(self.workspace.suite.looks_at, collected))
+        late = (
+            tests
+            for module, tests in check.unless_loaded.items()
+            if not check.analysis.is_surely_imported(module, visited)
+        )
+        for affected in (check.affected, *late):
             for test, why in affected.items():
                 self._add(test, why)
         for path, file in plan.files.items():
             if file.due:
                 self._add(path, because("it has not been collected since it was last affected"))
-        collected = {path for path in check.impact.collect if path in plan.files}
         if self.opened.discovery.has_own_test_names:
             whole = collected
         else:

@@ -7,7 +7,7 @@ from posixpath import basename, dirname, join
 
 from aftershock.outline import model
 from aftershock.outline.model import Unit, qualify
-from aftershock.outline.texts import attribute, exact, text_hash
+from aftershock.outline.texts import attribute, exact, member, text_hash
 from aftershock.outline.vocabulary import computed, is_test_name
 from aftershock.select import features, mentions, nodes
 from aftershock.select.classes import Classes
@@ -73,8 +73,8 @@ class Dependents:
         """Who runs these statements of a function, or enters it if it is among them."""
         raise NotImplementedError
 
-    def may_be_read_from_outside(self, member: str) -> bool:
-        """Whether code that we cannot see may ask an object for this public attribute."""
+    def outside_readers(self, live: Node, member: str) -> Terms:
+        """Those for whom code that we cannot see may ask an object for this public attribute."""
         raise NotImplementedError
 
     def knowledge(self) -> Knowledge:
@@ -84,6 +84,10 @@ class Dependents:
         return True
 
     def readers_of(self, data_file: str) -> Terms:
+        raise NotImplementedError
+
+    def script_runners(self, path: str) -> Terms:
+        """Who may run a file as `__main__`."""
         raise NotImplementedError
 
     # From units to nodes.
@@ -113,6 +117,9 @@ class Dependents:
 
     def bound_by(self, path: str, unit: Unit, project: Project) -> Terms:
         """The nodes of what an import-time unit of either version defines."""
+        if unit.flags & model.DORMANT:
+            yield from self.script_runners(path) if unit.flags & model.MAIN else ()
+            return
         if unit.kind in (model.DOC, model.HINTS):
             yield Node(unit.kind, path, unit.owner)
         for name in unit.binds:
@@ -129,8 +136,10 @@ class Dependents:
         path, index = node.path, node.number
         outline = self.project.outline(path)
         unit = outline.units[index]
-        if unit.kind == model.DEF:
+        if unit.kind == model.DEF and not unit.flags & model.DORMANT:
             yield from self.of_header(path, index)
+        elif unit.kind == model.HINTS and not self.classes.may_steer_fields(path, unit):
+            yield Node(nodes.HINTS, path, unit.owner, nodes.METHOD)
         else:
             yield from self.bound_by(path, unit, self.project)
         yield from self.effects.at_import(path, index)
@@ -177,10 +186,21 @@ class Dependents:
 
     def _spelt_out(self, path: str, name: str) -> Terms:
         """A string such as "app.mail.send" mentions both the name and its module."""
-        modules = {text_hash(word) for word in self.project.modules.words(stem_of(path))}
+        words = self.project.modules.words(stem_of(path))
+        modules = set(map(text_hash, words))
+        joined = {text_hash(member(word, name)) for word in words}
+        apart = set(map(text_hash, map(exact, (name, *words))))
+
+        def spells(unit: Unit) -> bool:
+            # A table of many strings may well have the two words in different ones.
+            is_near = unit.flags & model.CODE_TEXT or not apart.isdisjoint(unit.texts)
+            return bool(
+                joined.intersection(unit.texts) or (is_near and modules.intersection(unit.texts))
+            )
+
         for file, indexes in mentions.of_text(self.project, name, name):
             units = self.project.outline(file).units
-            yield from self.of_units(file, [i for i in indexes if modules & set(units[i].texts)])
+            yield from self.of_units(file, [i for i in indexes if spells(units[i])])
 
     def _missing_attributes(self, path: str) -> Terms:
         bound = self.project.outline(path).bindings
@@ -224,8 +244,8 @@ class Dependents:
         if self.classes.is_required(name):
             yield live
         is_private = name.startswith("_") and not name.endswith("_")
-        if not is_private and self.may_be_read_from_outside(name):
-            yield live
+        if not is_private:
+            yield from self.outside_readers(live, name)
 
     def _of_live_class(self, node: Node) -> Terms:
         path, name = node.path, node.name
@@ -272,7 +292,7 @@ class Dependents:
             elif unit.kind == model.CLASS or unit.flags & model.DECORATED or is_test_name(last):
                 yield [readers, users]
             if unit.kind == model.CLASS and node.kind == nodes.HINTS:
-                yield Node(nodes.SHAPE, path, name)
+                yield Node(nodes.SHAPE, path, name, node.number)
             yield [readers, handed]
             if not unit.flags & model.PROPERTY:
                 yield [handed, OUTSIDE]

@@ -56,6 +56,10 @@ class Discovery:
     def has_own_test_names(self) -> bool:
         return any(map(self._words, ("python_functions", "python_classes")))
 
+    @property
+    def survives_collection_errors(self) -> bool:
+        return "--continue-on-collection-errors" in self._options
+
     def cache_folder(self) -> Path:
         folder = os.path.expandvars(str(self._settings.get("cache_dir", ".pytest_cache")))
         return self._tree.root / self.project / os.path.expanduser(folder)

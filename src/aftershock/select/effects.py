@@ -84,7 +84,8 @@ class Effects:
                 statements += self.calls.steps([function])
         for file, statement in statements:
             leaks = self._writes.of(file, statement)
-            yield from (node for node in leaks if statement is unit or node.kind in OWN_STATE)
+            leaks = (node for node in leaks if statement is unit or node.kind in OWN_STATE)
+            yield from (node for node in leaks if not self._is_proxy(node))
         for chain in unit.calls:
             for meaning in self.project.follow(path, chain):
                 if meaning.kind == FOREIGN and meaning.name in features.PROCESS_CHANGERS:
@@ -96,8 +97,9 @@ class Effects:
                     and meaning.rest
                     and meaning.rest[-1] not in HARMLESS_CALLS
                 )
-                if is_method and self._is_changed_by_use(meaning):
-                    yield Node(nodes.NAME, meaning.path, meaning.name)
+                node = Node(nodes.NAME, meaning.path, meaning.name)
+                if is_method and self._is_changed_by_use(meaning) and not self._is_proxy(node):
+                    yield node
         for chain in unit.origins:
             # Handing out a shared container, in place of a copy, lets others change it.
             for meaning in self.project.follow(path, chain):
@@ -114,7 +116,7 @@ class Effects:
         for _, step in self.calls.steps([(path, index)]):
             for node in self._writes.of(path, step):
                 is_own = node.kind in OWN_STATE and (
-                    is_getter or not self._is_context_variable(node)
+                    not self._is_proxy(node) if is_getter else not self._is_context_variable(node)
                 )
                 if is_own or (node.kind == nodes.LOADS and not is_fallback):
                     yield node
@@ -187,6 +189,13 @@ class Effects:
             if each.kind == GLOBAL and not self._is_container(each)
             for maker in project.ancestry(each.path, each.name)
         )
+
+    def _is_proxy(self, node: Node) -> bool:
+        """A write through a proxy for a context variable goes to the request or task at hand."""
+        project = self.project
+        meanings = project.follow(node.path, node.name) if node.kind == nodes.NAME else ()
+        made_by = (each for m in meanings for u in project.definitions(m) for each in u.calls)
+        return any("Proxy" in each for each in made_by) and self._is_context_variable(node)
 
     def _is_container(self, meaning: Meaning) -> bool:
         definitions = self.project.outline(meaning.path).definitions(meaning.qualname)

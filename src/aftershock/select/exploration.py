@@ -30,7 +30,7 @@ def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> 
             causes += pending
             continue
         for kind, path in _affected_imports(graph, dependents, causes):
-            if kind == nodes.TRACE:
+            if kind != nodes.UNIT:
                 impact.collect.add(path)
             elif path not in impact.unless_loaded and dependents.effects.is_loaded(path):
                 pending += _doubt(impact, dependents, path)
@@ -63,7 +63,7 @@ def _affected_imports(
             outline(node.path).units[node.number].flags & (model.RISKY | model.DORMANT)
             == model.RISKY
         )
-        if is_risky or (node.kind == nodes.TRACE and node.path):
+        if is_risky or (node.kind in (nodes.TRACE, nodes.PROBED) and node.path):
             masks[node] = 1 << bits.setdefault((node.kind, node.path), len(bits))
     subjects = list(bits)
     return [subjects[bit] for bit in members(graph.solve(masks).tests(terms))] if masks else []

@@ -95,11 +95,12 @@ FEATURES = {
     ),
     ANY_FIXTURE: Feature(_computed("getfixturevalue")),
     READS_METADATA: Feature(
-        words("entry_points load_setuptools_entrypoints"),
+        words("entry_points load_setuptools_entrypoints get_distribution version_option"),
         words(
             """
             importlib.metadata.entry_points importlib.metadata.distributions
-            importlib.metadata.version importlib.metadata.metadata
+            importlib.metadata.version importlib.metadata.metadata importlib.metadata.distribution
+            importlib_metadata.version importlib_metadata.metadata importlib_metadata.distribution
             """
         ),
     ),

@@ -1,10 +1,10 @@
 """The changes whose effects cannot be bounded."""
 
+import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from aftershock.repo import configs, kinds
-from aftershock.repo.tree import Tree
+from aftershock.repo import configs, kinds, locks
 from aftershock.rules import Notice, Rule
 from aftershock.select.change import Change
 from aftershock.settings import matches
@@ -31,11 +31,42 @@ def _unbounded_file(change: Change, path: str) -> Iterator[Notice]:
     elif change.earlier is None:
         return
     elif basename(path) in kinds.PYTEST_CONFIGS:
-        yield from _config_file(change, path, change.earlier)
+        yield from _config_file(change, path)
     elif path == change.workspace.suite.config_file:
         yield _full_run(Rule.CONFIG_CHANGED, path, "it is pytest's configuration")
-    elif kinds.is_manifest(path) or _is_setup_script(change, path):
+    elif (kinds.is_manifest(path) and _may_matter(change, path)) or _is_setup_script(change, path):
         yield _dependencies_changed(path)
+
+
+def old_version(change: Change, path: str) -> str:
+    """The project's earlier version, if a change to this file gave it another."""
+    if change.earlier and basename(path) == "pyproject.toml" and not change.came_or_went(path):
+        old, new = (configs.meaning(path, each).version for each in _sides(change, path))
+        return str(old) if old != new else ""
+    return ""
+
+
+def _sides(change: Change, path: str) -> tuple[bytes, bytes]:
+    old = change.earlier.read(path) if change.earlier and path in change.before else b""
+    return old, change.workspace.read(path)
+
+
+def _may_matter(change: Change, manifest: str) -> bool:
+    if basename(manifest) != "uv.lock":
+        return True
+    code = b"\n".join(map(change.workspace.read, filter(kinds.is_python, change.after)))
+    imported = set(re.findall(rb"(?:from|import) +(\w+)", code.lower()))
+
+    def is_imported(package: str) -> bool:
+        """Many a module is named like a part of its package, as `yaml` is of `pyyaml`."""
+        parts = (package.replace("-", "_"), package.removeprefix("py"), *package.split("-")[:1])
+        return not imported.isdisjoint(part.encode() for part in parts)
+
+    try:
+        old, new = (locks.needed_packages(side, is_imported) for side in _sides(change, manifest))
+    except ValueError:
+        return True
+    return old != new
 
 
 def _link_to(change: Change, path: str) -> str | None:
@@ -50,10 +81,9 @@ def _is_setup_script(change: Change, path: str) -> bool:
     return basename(path) == "setup.py" and f"{dirname(path)}/__init__.py" not in change.after
 
 
-def _config_file(change: Change, path: str, earlier: Tree) -> Iterator[Notice]:
+def _config_file(change: Change, path: str) -> Iterator[Notice]:
     try:
-        old = configs.meaning(path, earlier.read(path) if path in change.before else b"")
-        new = configs.meaning(path, change.workspace.read(path))
+        old, new = (configs.meaning(path, each) for each in _sides(change, path))
     except ValueError:
         yield _full_run(Rule.CONFIG_CHANGED, path, "one version of it is malformed")
         return

@@ -35,9 +35,13 @@ class Libraries:
 
     def _spell_attribute(self, name: str) -> bool:
         """Duck typing needs the name somewhere: `.write`, or "write" for getattr."""
-        word = name.encode()
-        pattern = re.compile(rb"""[.'"]%b\b""" % re.escape(word))
-        return any(word in source and pattern.search(source) for source in self._sources.values())
+        word = re.escape(name.encode())
+        # The name comes first, since a pattern that begins with a literal is far quicker.
+        return re.search(rb"""%b\b(?<=[.'"]%b)""" % (word, word), self._text) is not None
+
+    @cached_property
+    def _text(self) -> bytes:
+        return b"\n".join(self._sources.values())
 
     def users(self, tops: Iterable[str]) -> set[str]:
         """Some top-level modules, and all loaded packages that may import them, at any depth."""

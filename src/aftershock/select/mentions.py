@@ -56,7 +56,10 @@ def of_package(project: Project, top: str) -> Found:
 
 
 def of_third_party(project: Project) -> Found:
-    for path in project.paths:
+    tops = filter(
+        project.modules.is_foreign, filter(features.is_third_party, project.imported_tops)
+    )
+    for path in sorted({path for top in tops for path in project.imported_tops[top]}):
         outline = project.outline(path)
         yield path, [i for i in outline.importing if imports_third_party(project, path, i)]
 
@@ -107,10 +110,12 @@ def of_module(project: Project, path: str) -> Iterator[tuple[str, str, list[int]
 def of_module_name(project: Project, path: str, *, plugins: bool) -> Found:
     """The strings that spell a module's name, either in `pytest_plugins` or elsewhere."""
     for name in project.modules.names(stem_of(path)):
-        package, _, last = name.rpartition(".")
-        # f"app.backends.{name}" may be any module of its package.
-        prefixes = [(f"{package}.", package.rpartition(".")[2])] if package else []
-        for token, word in ((name, last), *prefixes):
+        parts = name.split(".")
+        # f"app.backends.{name}" may be any module below its package.
+        prefixes = [
+            (".".join([*parts[:size], ""]), parts[size - 1]) for size in range(1, len(parts))
+        ]
+        for token, word in ((name, parts[-1]), *prefixes):
             for file, indexes in of_text(project, exact(token), word):
                 units = project.outline(file).units
                 found = [i for i in indexes if ("pytest_plugins" in units[i].binds) == plugins]

@@ -35,6 +35,7 @@ OPAQUE = "opaque"
 # The baseline.
 FACT = "fact"
 TRACE = "trace"
+PROBED = "probed"  # a test file whose collection has to be tried again
 KEPT = "kept"  # work that a function may have kept; `number` is its index
 UNENTERED = "unentered"  # the tests that ran none of these lines
 
@@ -46,7 +47,7 @@ FIXTURE = "fixture"
 DOCTEST = "doctest"
 SEES_FIXTURES = "sees fixtures"  # a file that is not collected yet, below this folder
 
-# The `number` of a MEMBER or SHAPE that concerns a method, not a field.
+# The `number` of a MEMBER, SHAPE or HINTS that leaves the fields of a record as they are.
 METHOD = 1
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from posixpath import dirname, join
 from typing import NamedTuple
 
@@ -22,6 +22,12 @@ from aftershock.select.modules import Modules, folders_of, stem_of
 SCANS_BEFORE_INDEX = 30
 MAX_CHAIN = 40
 WORD = re.compile(rb"\w+")
+# Each begins with a literal, which is quick to search for.
+FROM_IMPORT = re.compile(rb"from[ \t\\\r\n]+(\w+)[\w.]*[ \t\\\r\n]+import\b")
+PLAIN_IMPORT = re.compile(
+    rb"import(?:(?<=[\n:;\t\xbf]import)|(?<=[\s:;] import)|(?<=^import))((?:[\w., \t]|\\\r?\n)+)"
+)
+FIRST_WORD = re.compile(rb"(?:^|,)[\s\\]*(\w+)")
 ESCAPED_WORD = re.compile(rb"\\[nrt](\w+)")
 
 MODULE = "module"
@@ -51,13 +57,24 @@ class Sources:
     def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
         self._paths = list(paths)
         self._read = read
-        self._texts: dict[str, bytes] | None = None
         self._index: dict[bytes, list[str]] | None = None
         self._scans = 0
 
+    @cached_property
+    def _texts(self) -> dict[str, bytes]:
+        return {path: self._read(path) for path in self._paths}
+
+    @cached_property
+    def importing(self) -> dict[str, list[str]]:
+        """For each top-level module, the files that may import it."""
+        found = defaultdict(list)
+        for path, text in self._texts.items():
+            listed = b",".join((*FROM_IMPORT.findall(text), *PLAIN_IMPORT.findall(text)))
+            for top in set(FIRST_WORD.findall(listed)):
+                found[top.decode()].append(path)
+        return found
+
     def containing(self, word: str) -> list[str]:
-        if self._texts is None:
-            self._texts = {path: self._read(path) for path in self._paths}
         if not word.isascii():
             # Its bytes depend on the file's encoding.
             return [path for path, text in self._texts.items() if not text.isascii()]
@@ -110,6 +127,20 @@ class Project:
     def _mentioning(self, word: str) -> list[str]:
         found = (path for path in self._sources.containing(word) if path in self.paths)
         return list(dict.fromkeys((*found, *self._unsearchable)))
+
+    @cached_property
+    def imported_tops(self) -> dict[str, list[str]]:
+        """For each top-level module, the files that may import it."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for top, files in self._sources.importing.items():
+            found[top] += (path for path in files if path in self.paths)
+        for path in self._unsearchable:
+            outline = self.outline(path)
+            for top in {
+                s.partition(".")[0] for i in outline.importing for s in outline.units[i].loads
+            }:
+                found[top].append(path)
+        return {top: files for top, files in found.items() if top and files}
 
     # Names.
 

@@ -97,6 +97,12 @@ class RecordedDependents(Dependents):
 
     def _of_lines(self, node: Node) -> Terms:
         tests, shared = self._ran(node.path, node.number)
+        for number in sorted(shared) if node.name == "__getattr__" else ():
+            # pytest asks all that a test file holds whether it is a test or a fixture.
+            trace = self.baseline.traces.get(number)
+            if trace and trace.kind == facts.COLLECTION:
+                shared.remove(number)
+                yield Node(nodes.PROBED, trace.name)
         yield from self._charge(node, tests, sorted(shared))
 
     def _of_unentered(self, node: Node) -> Terms:
@@ -296,8 +302,11 @@ class RecordedDependents(Dependents):
     def readers_of(self, data_file: str) -> Terms:
         yield fact_node(facts.OPENED + data_file)
 
-    def may_be_read_from_outside(self, member: str) -> bool:
-        return self.libraries.spell_attribute(member)
+    def outside_readers(self, live: Node, member: str) -> Terms:
+        yield from [live] if self.libraries.spell_attribute(member) else ()
+
+    def script_runners(self, path: str) -> Terms:
+        yield from self._loaded_dynamically(path)
 
 
 _TRACE_LABELS = {

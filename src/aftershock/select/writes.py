@@ -1,6 +1,6 @@
 """Who can see a change to an object, under any of its names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from aftershock.baseline.environment import PROCESS_VARIABLES
@@ -13,6 +13,8 @@ from aftershock.select.calls import Calls, Place
 from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node
 from aftershock.select.project import FOREIGN, GLOBAL, MODULE, UNBOUND, Meaning
 
+IN_PLACE = [f"__i{name}__" for name in ("add", "sub", "mul", "or", "and", "xor", "truediv")]
+
 
 class Writes:
     def __init__(self, calls: Calls) -> None:
@@ -23,11 +25,60 @@ class Writes:
     def of(self, path: str, unit: Unit) -> Iterator[Node]:
         """What a statement changes by itself."""
         for chain in unit.writes:
+            if self._leaves_alone(path, unit, chain):
+                continue
             functions = self._static_mutators(path, unit, chain)
             if not functions:
                 yield from self.written(path, chain)
             for file, step in self._calls.steps(functions):
                 yield from (node for each in step.writes for node in self.written(file, each))
+
+    def _leaves_alone(self, path: str, unit: Unit, chain: str) -> bool:
+        """Whether the code of an object's class shows that what looks like a change is none."""
+        if unit.flags & model.AUGMENTS and chain.endswith(model.RESULT):
+            getter = self.project.follow(path, chain.removesuffix(f".{model.RESULT}"))
+            functions = [
+                f for each in getter if each.kind == GLOBAL for f in self._calls.called(each)
+            ]
+            returned = [
+                (f, each) for f, step in self._calls.steps(functions) for each in step.origins
+            ]
+            return bool(returned) and not any(
+                self._may_change(*each, IN_PLACE) for each in returned
+            )
+        is_call = unit.kind == model.STEP and bool(unit.flags & model.BARE and unit.methods)
+        if not is_call or any(map(is_mutator, unit.methods)):
+            return False
+        return not self._may_change(path, chain, unit.methods, any_known=True)
+
+    def _may_change(
+        self, path: str, chain: str, methods: Iterable[str], *, any_known: bool = False
+    ) -> bool:
+        """Whether some methods may change the object that a chain stands for."""
+        project = self.project
+        meanings = project.follow(path, chain)
+        units = [
+            (m.path, u) for m in meanings for u in project.outline(m.path).definitions(m.qualname)
+        ]
+        makers = [m for file, u in units for call in u.calls for m in project.follow(file, call)]
+        if not makers or any(len(unit.calls) != 1 or unit.kind != model.PLAIN for _, unit in units):
+            return True
+        for maker in makers:
+            ancestry = (
+                project.ancestry(maker.path, maker.qualname) if maker.kind == GLOBAL else [maker]
+            )
+            if any(u.kind != model.CLASS for u in project.definitions(maker)) or any(
+                each.kind != GLOBAL for each in ancestry
+            ):
+                return True
+        own = [
+            f
+            for m in makers
+            for name in methods
+            for f in self._calls.called(m._replace(rest=(name,)))
+        ]
+        steps = self._calls.steps(self._calls.with_callees(own))
+        return (any_known and not own) or any(s.writes or "self" in s.mutates for _, s in steps)
 
     def _static_mutators(self, path: str, unit: Unit, receiver: str) -> list[Place]:
         """`Segment.set_shape()` only sounds like a change, and its code says whether it is one."""
