@@ -198,6 +198,19 @@ def test_a_pull_request_is_fetched_into_the_clone_for_analysis(stand_in, here, g
     assert (pull.title, changes) == ("A title", (root, head, ""))
 
 
+@pytest.mark.parametrize("kind", STAND_INS)
+def test_analyze_ranks_cases_for_a_pull_request(stand_in, here, given, kind, capsys):
+    stand_in.push("main", {"readme": "1"})
+    stand_in.push("topic", {"refunds.js": "// @aftershock case:7\nlet refund = 1;\n"})
+    stand_in.open_pull("topic", "A title")
+    connection = stand_in.connection
+    given(AFTERSHOCK_HOST_TOKEN=connection.token)
+    here.write({"cases.csv": "ID,Title\nC7,Money back\nC8,Logging in\n"})
+    where = ["--host", kind, "--repository-url", connection.url, "--api-url", connection.api_url]
+    assert main(["analyze", "--pull-request=1", "--cases=cases.csv", "--format=json", *where]) == 0
+    assert [case["id"] for case in json.loads(capsys.readouterr().out)["cases"]] == ["C7"]
+
+
 def test_each_flag_kind_and_scheme_is_in_the_manual():
     parser = ArgumentParser(add_help=False)
     comment.add_arguments(parser)

@@ -7,21 +7,24 @@ from collections.abc import Callable, Iterator
 from io import TextIOWrapper
 from pathlib import Path
 
+from aftershock.baseline.store import FOLDER, Store
 from aftershock.cases.ai.settings import AiSettings
 from aftershock.cases.analysis import Request, analyze
 from aftershock.cases.catalog import Catalog
-from aftershock.cases.model import THRESHOLD, Analysis, PastRun, Phase, Progress
+from aftershock.cases.code_selection import select_tests
+from aftershock.cases.model import THRESHOLD, Analysis, CodeSelection, PastRun, Phase, Progress
 from aftershock.cases.run_files import read_history, run_of_range
 from aftershock.cases.views import document, markdown, page, table, text
 from aftershock.cases.views.phrases import lists
 from aftershock.cli import case_inputs
 from aftershock.cli.console import OK, positive_integer, tell
+from aftershock.cli.hosting import add_host_arguments, pull_request_changes
 from aftershock.errors import UserError
 from aftershock.outline.cache import collector_paused
 from aftershock.pins.declared import scan_map_files, scan_markers
 from aftershock.pins.model import Declared
 from aftershock.repo.diffs import list_changes
-from aftershock.repo.ranges import Range, parse_range
+from aftershock.repo.ranges import Range, parse_range, resolve_range
 from aftershock.repo.repository import Repository
 from aftershock.repo.snapshots import Snapshot
 from aftershock.wording import PREFIX
@@ -42,7 +45,9 @@ KEY_VARIABLE = "AFTERSHOCK_AI_KEY"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("range", metavar="BASE..HEAD", help="or BASE...HEAD, from the merge base")
+    parser.add_argument(
+        "range", metavar="BASE..HEAD", nargs="?", help="or BASE...HEAD, from the merge base"
+    )
     case_inputs.add_inputs(parser, needs_cases=True)
     case_inputs.add_files(parser, "--history", "YAML lists of past runs, the oldest first")
     parser.add_argument(
@@ -64,7 +69,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--min-score", type=_score, metavar="N", help="list exactly the cases from this score up"
     )
+    code = parser.add_mutually_exclusive_group()
+    code.add_argument(
+        "--baseline",
+        type=Path,
+        metavar="FILE",
+        help=f"the records of the pytest tests (default: {FOLDER}/baseline.db, if there is one)",
+    )
+    code.add_argument("--no-code", action="store_true", help="do not select pytest tests")
     parser.add_argument("--format", choices=FORMATS, default="text", help="(default: %(default)s)")
+    add_host_arguments(parser, "analyze this pull request instead of a range")
     ai = parser.add_argument_group(
         "AI", f"These send the diff and cases to a model. Its key is read from {KEY_VARIABLE}."
     )
@@ -83,13 +97,34 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     ai = _ai_settings(options)
     repository = Repository.around(options.repo)
-    commits = parse_range(repository, options.range)
+    commits = _commits(repository, options)
     pins, problems = _pins(repository, commits, options.pins)
     index = case_inputs.load_index(repository, options.cases)
     history = list(_history(repository, index.catalog, options))
-    request = Request(commits, index, pins, problems, history, threshold=options.threshold, ai=ai)
+    code = _code(repository, commits, options)
+    request = Request(commits, index, pins, problems, history, code, options.threshold, ai)
     _show(analyze(repository, request, _tell_progress), options)
     return OK
+
+
+def _commits(repository: Repository, options: Namespace) -> Range:
+    if bool(options.range) == bool(options.pull_request):
+        raise UserError("give either BASE..HEAD or --pull-request N")
+    if options.range:
+        return parse_range(repository, options.range)
+    _, (base, head, notice) = pull_request_changes(options, repository.folder)
+    if notice:
+        tell(f"{PREFIX}{notice}")
+    return resolve_range(repository, base, head)
+
+
+def _code(repository: Repository, commits: Range, options: Namespace) -> CodeSelection:
+    if options.no_code:
+        return CodeSelection()
+    if options.baseline and not options.baseline.is_file():
+        raise UserError(f"there is no baseline at {options.baseline}")
+    file = options.baseline or Store.of(repository.folder).file
+    return select_tests(repository, commits.base, commits.head, file if file.is_file() else None)
 
 
 def _score(word: str) -> int:
