@@ -1,5 +1,6 @@
 """`aftershock comment`."""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -8,12 +9,16 @@ from aftershock.cli.console import OK, tell
 from aftershock.cli.hosting import add_host_arguments, find_host, find_number
 from aftershock.errors import UserError
 from aftershock.hosts.comments import DEFAULT_KEY, Outcome, keep_comment
+from aftershock.report import markdown, overview
+from aftershock.report.reading import read_report
 from aftershock.wording import PREFIX
 
 EXAMPLE = """\
+aftershock comment report.json
 aftershock comment summary.md --pull-request 12
 aftershock analyze --pull-request 12 --format markdown | aftershock comment - --pull-request 12"""
 
+JSON_REPORT = re.compile(r'\s*\{\s*"aftershock_report"')
 DONE = {
     Outcome.CREATED: "commented on",
     Outcome.UPDATED: "updated the comment on",
@@ -22,7 +27,9 @@ DONE = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="Markdown, or - for standard input")
+    parser.add_argument(
+        "file", metavar="FILE", help="a JSON report, Markdown, or - for Markdown on standard input"
+    )
     parser.add_argument(
         "--key",
         default=DEFAULT_KEY,
@@ -32,10 +39,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    markdown = _read(options.file)
+    # Bitbucket would print the mark.
+    text = _read(options.file).removeprefix(overview.MARK).lstrip("\r\n")
     with find_host(options, Path.cwd(), needs_token=True) as host:
         number = find_number(options, host, Path.cwd())
-        outcome = keep_comment(host, number, markdown, options.key)
+        outcome = keep_comment(host, number, text, options.key)
         tell(f"{PREFIX}{DONE[outcome]} {host.pull_request_url(number)}")
     return OK
 
@@ -51,4 +59,8 @@ def _read(file: str) -> str:
     if not text.strip():
         # The command before it in a pipe has probably failed.
         raise UserError(f"{name} is empty, so the comment is left as it is")
-    return text
+    if not (file.lower().endswith(".json") or JSON_REPORT.match(text)):
+        return text
+    if file == "-":
+        raise UserError("a JSON report cannot come from standard input", "Name its file.")
+    return markdown.render(read_report(Path(file)))
