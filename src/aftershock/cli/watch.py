@@ -1,0 +1,93 @@
+"""`aftershock watch`."""
+
+import os
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import watchfiles
+
+from aftershock.cli.console import tell
+from aftershock.errors import UserError
+from aftershock.local import writes
+from aftershock.local.process import PLUGIN, run_module
+from aftershock.local.saves import Saves
+from aftershock.repo import git
+from aftershock.repo.tree import is_litter, path_from
+from aftershock.wording import PREFIX
+
+EXAMPLE = "aftershock watch --clear -- -x -q"
+MOST_NAMES = 3
+# For our last line to reach a file that it is piped to.
+SECONDS_TO_SETTLE = 0.1
+CLEAR_SCREEN = "\x1b[2J\x1b[H"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--clear", action="store_true", help="clear the terminal before each run")
+    parser.add_argument(
+        "pytest_args", nargs="*", metavar="-- PYTEST_ARGS", help="passed to pytest --impact"
+    )
+
+
+def run(options: Namespace) -> int:
+    root = git.find_root(Path.cwd())
+    events = _events(root)
+    # The first wait starts the watcher, which has to come before the first look at the files.
+    next(events)
+    saves = Saves(root)
+    saved: list[str] = []
+    while True:
+        if options.clear and sys.stderr.isatty():
+            print(CLEAR_SCREEN, end="", file=sys.stderr, flush=True)
+        if saved:
+            tell(f"{PREFIX}{_names(saved, root)} changed")
+        saved, output = saves.during_run(_run_tests(options.pytest_args, root))
+        if output:
+            tell(f"{PREFIX}the tests seem to write {_names(output, root)}.")
+            tell("  If that was you, save again now.")
+        if not saved:
+            tell(f"{PREFIX}waiting for changes. Ctrl-C stops.")
+            time.sleep(SECONDS_TO_SETTLE)
+            saved = saves.just_after_run()
+        while not saved:
+            saved = saves.while_idle() if next(events) else []
+
+
+def _events(root: Path) -> Iterator[bool]:
+    """Whether anything has happened. Events only say when to look: files say what has changed."""
+
+    def matters(_: object, file: str) -> bool:
+        path = Path(os.path.relpath(file, root)).as_posix()
+        return not (is_litter(path) or ".git" in path.split("/"))
+
+    try:
+        for changes in watchfiles.watch(
+            root,
+            watch_filter=matters,
+            rust_timeout=100,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        ):
+            yield bool(changes)
+    except OSError as error:
+        remedy = "If the system limits watches, set WATCHFILES_FORCE_POLLING=1."
+        raise UserError(f"{root} cannot be watched ({error})", remedy) from None
+
+
+def _run_tests(arguments: Sequence[str], root: Path) -> set[str]:
+    """The files that pytest's own process wrote."""
+    with tempfile.TemporaryDirectory(prefix="aftershock-") as scratch:
+        log = Path(scratch, "writes")
+        log.touch()
+        run_module(writes.__name__, [str(log), *PLUGIN, "--impact", *arguments], Path.cwd())
+        files = map(Path, writes.read_log(log.read_bytes()))
+        return {path_from(root, file) for file in files if file.is_relative_to(root)}
+
+
+def _names(paths: Sequence[str], root: Path) -> str:
+    names = ", ".join(os.path.relpath(root / path) for path in paths[:MOST_NAMES])
+    return names + (f" and {len(paths) - MOST_NAMES:,} more" if len(paths) > MOST_NAMES else "")

@@ -1,0 +1,1 @@
+"""Run tests on a developer's machine: for a commit, or on each save."""

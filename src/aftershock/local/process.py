@@ -1,0 +1,41 @@
+"""Run pytest in the user's terminal, so that nothing of it outlives an interrupt."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from aftershock.audit.processes import _kill_tree
+from aftershock.repo import git
+
+SECONDS_FOR_TEARDOWN = 10
+# For a project that turns off the loading of installed plugins.
+PLUGIN = ("-p", "aftershock")
+
+
+def run_module(module: str, words: Sequence[str], folder: Path) -> int:
+    """The exit status of `python -m`."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    # In a session of its own, all that it starts can be told from the rest of the terminal's.
+    process = subprocess.Popen(
+        [sys.executable, "-m", module, *words],
+        cwd=folder,
+        env=git.plain_environment(),
+        start_new_session=True,
+    )
+    try:
+        return process.wait()
+    except KeyboardInterrupt:
+        # A second interrupt ends the wait. On Windows, the console has told pytest already.
+        with suppress(subprocess.TimeoutExpired, ProcessLookupError):
+            if sys.platform != "win32":
+                os.killpg(process.pid, signal.SIGINT)
+            process.wait(SECONDS_FOR_TEARDOWN)
+        raise
+    finally:
+        _kill_tree(process)
+        process.wait()
