@@ -1,0 +1,1 @@
+"""The steps of the GitHub Action. They run from its checkout, in the project's Python."""

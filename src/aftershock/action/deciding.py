@@ -1,0 +1,119 @@
+"""Select, verify, and tell the job's pytest what to do."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from aftershock.action import runner
+from aftershock.action.history import fetch_base
+from aftershock.action.job import CANARY, ENFORCE, PLAN, REPORT, Job
+from aftershock.errors import UserError
+from aftershock.report import markdown, page
+from aftershock.report.model import Report
+from aftershock.report.reading import read_report
+
+AFTERSHOCK = (sys.executable, "-P", "-m", "aftershock")
+# In the Action's temporary folder. A plan is handed to its shards whole.
+SUMMARY, REPORT_FILE, PAGE, BASELINE = "summary.md", "report.json", "report.html", "baseline.db"
+SELECTION_VARIABLE = "AFTERSHOCK_SELECTION"
+# What an earlier use of the Action in this job has added to PYTEST_ADDOPTS.
+ADDED_VARIABLE = "AFTERSHOCK_ADDED_OPTIONS"
+REMARKS = {
+    REPORT: "Every test still runs, since the Action's `mode` is `report`. `enforce` skips them.",
+    CANARY: "Every test still runs, and pytest raises an alarm if one of those fails.",
+    ENFORCE: "",
+}
+NO_BASELINE = "The default branch's next green run records a baseline, which selects more narrowly."
+
+
+def decide(job: Job, folder: Path, token: str) -> None:
+    if job.shard == PLAN and os.path.exists(job.baseline_file):
+        shutil.copyfile(job.baseline_file, folder / BASELINE)
+    if not job.base:
+        if job.records:
+            reason = "This is the default branch, so they are recorded for pull requests to go by."
+        else:
+            reason = "Only pull requests and pushes to other branches have a change to go by."
+        conclude(folder, f"{markdown.heading('Every test runs')}\n\n{reason}\n")
+        if job.records and not job.shard:
+            steer_pytest(["--impact-record"])
+            runner.set_outputs({"saves": "true"})
+        return
+    base, unverified = fetch_base(job, token), folder.with_name(f"{folder.name}.json")
+    cold = [] if job.uses_baseline else ["--cold"]
+    runner.call(
+        "select", [*AFTERSHOCK, "select", f"--base={base}", f"--report={unverified}", *cold]
+    )
+    report = _verified(unverified, base)
+    remarks = [REMARKS[job.mode]] if report["skipped"] else []
+    remarks += [NO_BASELINE] if job.uses_baseline and report["baseline"] is None else []
+    (folder / PAGE).write_bytes(page.render(report).encode())
+    summary = markdown.render(report, " ".join(remarks).strip())
+    unverified.replace(folder / REPORT_FILE)
+    conclude(folder, summary)
+    _publish(report, folder)
+    if job.shard != PLAN and report["decision"] != "everything" and job.mode != REPORT:
+        steer_pytest(["--impact-canary"] if job.mode == CANARY else [], folder / REPORT_FILE)
+
+
+def follow_plan(job: Job, received: Path, token: str) -> None:
+    """All shards have to split the same tests by the same durations, or one could be left out.
+
+    So a shard that cannot follow the plan takes no share, and runs every test.
+    """
+    if not (summary := next(received.rglob(SUMMARY), None)):
+        raise UserError("this shard has no plan", f"It needs an earlier job with `shard: {PLAN}`.")
+    plan, baseline = summary.parent, Path(job.baseline_file)
+    baseline.unlink(missing_ok=True)
+    if (plan / BASELINE).exists():
+        baseline.parent.mkdir(exist_ok=True)
+        (baseline.parent / ".gitignore").write_text("*\n", encoding="utf-8")
+        shutil.copyfile(plan / BASELINE, baseline)
+    flags, selection = ["--impact-record"], None
+    if (plan / REPORT_FILE).exists():
+        report = read_report(plan / REPORT_FILE)
+        if report["decision"] != "everything" and job.mode != REPORT:
+            _verified(selection := plan / REPORT_FILE, fetch_base(job, token))
+            flags = ["--impact-canary"] if job.mode == CANARY else []
+        _publish(report, plan)
+    if job.records:
+        runner.set_outputs({"artifact": f"{job.name}-shard-{job.shard.partition('/')[0]}"})
+    steer_pytest([*flags, f"--impact-shard={job.shard}"], selection)
+
+
+def conclude(folder: Path, summary: str) -> None:
+    (folder / SUMMARY).write_bytes(summary.encode())
+    runner.summarise(summary)
+
+
+def steer_pytest(flags: list[str], selection: Path | None = None) -> None:
+    variables = {SELECTION_VARIABLE: str(selection)} if selection else {}
+    if flags:
+        # By name too, for a project that turns off the loading of installed plugins.
+        added = " -p aftershock " + " ".join(flags)
+        options = os.environ.get("PYTEST_ADDOPTS", "") + added
+        variables |= {"PYTEST_ADDOPTS": options, ADDED_VARIABLE: added}
+    runner.export(variables)
+
+
+def release_pytest() -> None:
+    """Undo `steer_pytest`, for a job that tests a second project."""
+    variables = {SELECTION_VARIABLE: ""} if os.environ.get(SELECTION_VARIABLE) else {}
+    if added := os.environ.get(ADDED_VARIABLE):
+        options = os.environ.get("PYTEST_ADDOPTS", "").replace(added, "")
+        variables |= {"PYTEST_ADDOPTS": options, ADDED_VARIABLE: ""}
+    runner.export(variables)
+
+
+def _verified(file: Path, base: str) -> Report:
+    report = read_report(file)
+    if report["decision"] != "everything":
+        runner.call("verify the selection", [*AFTERSHOCK, "verify", str(file), f"--base={base}"])
+    return report
+
+
+def _publish(report: Report, folder: Path) -> None:
+    counts = {name.replace("_", "-"): value for name, value in report["summary"].items()}
+    files = {"report": folder / REPORT_FILE, "html": folder / PAGE}
+    runner.set_outputs({"decision": report["decision"], **files, **counts})
