@@ -8,7 +8,7 @@ from benchmarks.selection import edits
 from benchmarks.selection.processes import Failure, git
 from benchmarks.selection.results import Document
 from benchmarks.selection.rig import Rig
-from benchmarks.selection.speed import selection
+from benchmarks.selection.speed import fill_caches, selection
 from benchmarks.selection.stand import Stand, Task, sample
 from benchmarks.selection.tools import ACQUIT, OURS, OURS_COLD, PLAIN, TOOLS, Tool
 
@@ -24,6 +24,7 @@ SHARDS = 2
 def corners(stand: Stand) -> None:
     subject = stand.subject
     contest = stand.contest("corners", (PLAIN, *TOOLS))
+    fill_caches(stand, contest)
     selecting = dict.fromkeys(TOOLS, partial(selection, stand))
     many = edits.first_functions(stand.root, subject.source)[::MANY]
     contest.measure(f"select, {len(many)} changed files", selecting, partial(stand.editing, *many))
@@ -46,7 +47,8 @@ def _appending(stand: Stand, text: str) -> AbstractContextManager[None]:
 
 
 def _select_past_a_limit(rig: Rig) -> Document:
-    seen = rig.execute(rig.tool.select)
+    with rig.undoing():
+        seen = rig.execute(rig.tool.select)
     if "[file-too-large]" not in seen.messages or not seen.output:
         raise Failure("it gave no message about the file, or chose no test")
     return sample(seen.cost)

@@ -1,5 +1,6 @@
 """The tables behind the targets: each tool's own counts and times."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean, median
@@ -26,7 +27,7 @@ WORST_COMMITS, REASONS_SHOWN = 10, 5
 def subjects(documents: Mapping[str, Document]) -> str:
     rows = []
     for name, each in documents.items():
-        limits = ", ".join(f"`{e}`" for e in (*each["part"], " ".join(each["options"])) if e)
+        limits = ", ".join(f"`{e}`" for e in (*each["part"], shlex.join(each["options"])) if e)
         size = (amount(each[key], COUNT) for key in ("lines", "tests"))
         rows.append((name, each["files"], *size, limits))
     return table(("Subject", "Files", "Lines of Python", "Tests that run", "Part or options"), rows)

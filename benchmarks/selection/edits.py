@@ -60,8 +60,9 @@ def applied(root: Path, texts: Mapping[str, str], *, compiled: bool = True) -> I
 
 
 def revert(root: Path) -> None:
-    for path in git(root, "diff", "--name-only").splitlines():
-        git(root, "checkout", "--", path)
+    if paths := git(root, "diff", "--name-only").splitlines():
+        git(root, "checkout", "--", *paths)
+    for path in paths:
         _compile(root / path)
 
 

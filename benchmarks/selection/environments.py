@@ -4,14 +4,23 @@ import shutil
 import sys
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from zipfile import ZipFile
 
 from benchmarks.selection.processes import call, git
-from benchmarks.selection.stamps import digest, emptied, keep_current
+from benchmarks.selection.stamps import digest, keep_current
 from benchmarks.selection.subjects import PYTEST, Subject
 from benchmarks.selection.tools import OUR_PACKAGE, Tool
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+class Build(NamedTuple):
+    wheel: Path
+    # A digest of what it installs.
+    code: str
+    commit: str
 
 
 class Environments:
@@ -20,28 +29,24 @@ class Environments:
         self._uv = shutil.which("uv")
 
     @cached_property
-    def wheel(self) -> Path:
-        folder = emptied(self._work / "wheel")
+    def ours(self) -> Build:
+        """This checkout as it stands, built once in a call."""
+        self._scratch = TemporaryDirectory()
+        folder = Path(self._scratch.name)
+        is_dirty = git(CHECKOUT, "--no-optional-locks", "status", "--porcelain", "--", "src")
+        commit = git(CHECKOUT, "rev-parse", "--short=8", "HEAD")
         if self._uv:
             call(self._uv, "build", "--wheel", "--python", sys.executable, "-o", folder, CHECKOUT)
         else:
             call(*self._pip, "wheel", "--no-deps", "--wheel-dir", folder, CHECKOUT)
-        return next(folder.glob("*.whl"))
-
-    @cached_property
-    def our_commit(self) -> str:
-        is_dirty = git(CHECKOUT, "--no-optional-locks", "status", "--porcelain", "--", "src")
-        commit = git(CHECKOUT, "rev-parse", "--short=8", "HEAD")
-        return f"{commit} with changes ({self._our_code})" if is_dirty else commit
-
-    @cached_property
-    def _our_code(self) -> str:
-        with ZipFile(self.wheel) as wheel:
-            files = [each for each in wheel.infolist() if ".dist-info/" not in each.filename]
-        return digest(sorted((each.filename, each.CRC) for each in files))
+        wheel = next(folder.glob("*.whl"))
+        with ZipFile(wheel) as archive:
+            files = [each for each in archive.infolist() if ".dist-info/" not in each.filename]
+        code = digest(sorted((each.filename, each.CRC) for each in files))
+        return Build(wheel, code, f"{commit} with changes ({code})" if is_dirty else commit)
 
     def version_of(self, tool: Tool) -> str:
-        return self._our_code if tool.package == OUR_PACKAGE else tool.package
+        return self.ours.code if tool.package == OUR_PACKAGE else tool.package
 
     def provide(self, subject: Subject, tool: Tool) -> Path:
         """The folder of the environment's programs."""
@@ -56,8 +61,8 @@ class Environments:
 
         keep_current(folder / "created", "" if is_ours else tool.package, create)
         if is_ours:
-            renew = ("--force-reinstall", "--no-deps", self.wheel)
-            keep_current(folder / "ours", self._our_code, lambda: self._install(folder, *renew))
+            renew = ("--force-reinstall", "--no-deps", self.ours.wheel)
+            keep_current(folder / "ours", self.ours.code, lambda: self._install(folder, *renew))
         return folder / "bin"
 
     def download(self, release: str) -> Path:

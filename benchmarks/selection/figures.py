@@ -108,6 +108,13 @@ def of_commits(
     return max(candidates)
 
 
+def with_floor(document: Document, ours: Tool) -> Document:
+    """As if `ours` had run just the floor."""
+    entry = document["tools"].get(ours.name, {"commits": {}})
+    floors = {each: {"tests": document["commits"][each]["floor"]} for each in entry["commits"]}
+    return document | {"tools": document["tools"] | {ours.name: entry | {"commits": floors}}}
+
+
 def pooled(documents: Iterable[Document]) -> Document:
     """Several histories as one, for the tools that went through all of them."""
     first, *others = documents

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Collection, Iterator
@@ -20,6 +21,7 @@ PROBE_MODULE = "benchmark_probe"
 # prongs shortens tracebacks by itself, so all get the same.
 OPTIONS = ("-p", PROBE_MODULE, "-q", "--tb=native")
 NO_TESTS = 5
+TROUBLE = re.compile("error|inconsistent", re.IGNORECASE)
 
 
 class Observation(NamedTuple):
@@ -163,7 +165,7 @@ class Rig:
         is_empty = status == NO_TESTS and words[0] == "pytest"
         lines = text.strip().splitlines()
         if status and not is_explained and not is_empty:
-            errors = [line for line in lines if "error" in line.lower()] or lines or [""]
+            errors = [line for line in lines if TROUBLE.search(line)] or lines or [""]
             raise Failure(f"{words[0]} exited with {status}: {errors[-1].strip()[:200]}")
         for line in lines:
             if any(sign in line for sign in self.tool.gives_up):

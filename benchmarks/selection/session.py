@@ -44,7 +44,7 @@ class Session:
 
     def provenance(self, rig: Rig) -> Document:
         is_ours = rig.tool.package == OUR_PACKAGE
-        measured = self.environments.our_commit if is_ours else rig.tool.package
+        measured = self.environments.ours.commit if is_ours else rig.tool.package
         return {"version": rig.version, "measured": measured, "call": self.id, "jobs": self.jobs}
 
     def tell(self, subject: Subject, text: str) -> None:

@@ -6,7 +6,7 @@ from benchmarks.selection.processes import Cost, Failure
 from benchmarks.selection.results import Document
 from benchmarks.selection.rig import Rig
 from benchmarks.selection.stamps import emptied
-from benchmarks.selection.stand import Stand, sample
+from benchmarks.selection.stand import Contest, Stand, sample
 from benchmarks.selection.tools import OURS, PLAIN, RECORDERS, STATIC, TOOLS
 
 RECORD, START = "from nothing", "start"
@@ -46,17 +46,12 @@ def rerun(stand: Stand) -> None:
 
 
 def select(stand: Stand) -> None:
-    def uncached(rig: Rig) -> Document:
-        rig.forget()
-        return selection(stand, rig)
-
     contest = stand.contest("select", TOOLS)
     edit = partial(stand.editing, stand.subject.leaf)
     contest.measure(UNCHANGED, partial(selection, stand, is_edited=False))
-    # What a tool learns of the unedited file, it may keep.
-    with edit():
-        contest.rehearse(partial(selection, stand))
+    fill_caches(stand, contest)
     contest.measure(EDITED, partial(selection, stand), edit)
+    uncached = partial(selection, stand, is_uncached=True)
     contest.measure(UNCACHED, dict.fromkeys(STATIC, uncached), edit)
 
 
@@ -68,8 +63,20 @@ def off(stand: Stand) -> None:
     contest.measure(START, start, repeat=STARTS_PER_ROUND)
 
 
-def selection(stand: Stand, rig: Rig, *, is_edited: bool = True) -> Document:
-    cost, tests = rig.select(stand.tests)
+def fill_caches(stand: Stand, contest: Contest) -> None:
+    """With nothing changed, a tool may answer without reading the project."""
+    with stand.editing(stand.subject.leaf):
+        contest.rehearse(lambda rig: rig.tool.select and rig.select(()))
+
+
+def selection(
+    stand: Stand, rig: Rig, *, is_edited: bool = True, is_uncached: bool = False
+) -> Document:
+    # Our two modes share a cache, and neither may learn of an edit from the other.
+    with rig.undoing():
+        if is_uncached:
+            rig.forget()
+        cost, tests = rig.select(stand.tests)
     return checked(stand, rig, cost, len(tests), is_edited)
 
 

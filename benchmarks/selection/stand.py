@@ -140,7 +140,7 @@ class Contest:
     def _added(self, tool: Tool, earlier: Document | None, samples: Document) -> Document:
         """Rounds add up for as long as they measure the same code on the same files."""
         rig = self._stand.rig(tool)
-        entry = self._session.provenance(rig) | {"version": self._stand.version_with(rig)}
-        if earlier and earlier.get("version") == entry["version"]:
+        entry = self._session.provenance(rig) | {"setting": self._stand.version_with(rig)}
+        if earlier and earlier.get("setting") == entry["setting"]:
             samples = earlier["samples"] | samples
         return entry | {"samples": samples}

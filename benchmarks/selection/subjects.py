@@ -80,6 +80,8 @@ CATALOGUE = (
         requirements=_words(
             "attrs==26.2.0 markdown-it-py==4.4.0 pygments==2.19.2 typing-extensions==4.16.0"
         ),
+        # Otherwise the node ids that prongs passes would make tests/pytest.ini the root.
+        options=("--rootdir=.",),
         outdated=(
             "tests/test_markdown.py::test_inline_code",
             "tests/test_syntax.py::test_blank_lines",
@@ -97,7 +99,8 @@ CATALOGUE = (
             "sniffio==1.3.1 socksio==1.0.0 trio==0.27.0 trustme==1.2.0 uvicorn==0.32.1 "
             "zstandard==0.23.0"
         ),
-        options=("-m", "not network"),
+        # That test fails on the garbage that it leaves.
+        options=("-m", "not network", "--deselect=tests/test_timeouts.py::test_write_timeout"),
         leaf="httpx/_auth.py::DigestAuth.__init__",
         core="httpx/_urls.py::URL.__init__",
     ),
@@ -124,7 +127,7 @@ CATALOGUE = (
     _generated(TINY, Shape(packages=1)),
     _generated(SMALL, Shape(packages=10)),
     _generated(LARGE, Shape(packages=100)),
-    _generated("generated-slow", Shape(packages=1, modules=5, work=9)),
+    _generated("generated-slow", Shape(packages=1, modules=5, work=12)),
     _generated(PARAMETRIZED, Shape(packages=1, modules=2, table=4_900)),
     _generated(XDIST, Shape(packages=3))._replace(
         requirements=("pytest-xdist==3.9.0",), options=("-n", "2")

@@ -71,6 +71,7 @@ def _cases(results: Results, section: str, case: str) -> dict[str, Document]:
 
 def _selectivity(results: Results, clock: str) -> Iterator[Target]:
     history, cold = results.of("history"), results.of("cold")
+    floors = {name: figures.with_floor(each, OURS) for name, each in history.items()}
 
     def over(
         documents: Document, ours: Tool, peers: Sequence[Tool], key: str, statistic: Statistic
@@ -90,7 +91,12 @@ def _selectivity(results: Results, clock: str) -> Iterator[Target]:
     for name, statistic, limit in (("median", median, 0.5), ("mean", fmean, 0.7)):
         for peer in (TESTMON, PRONGS):
             title = f"Tests run per commit, {name}, against {peer.name}"
-            yield Target(title, limit, over(history, OURS, [peer], "share", statistic))
+            shares = over(history, OURS, [peer], "share", statistic)
+            for subject, floor in over(floors, OURS, [peer], "share", statistic).items():
+                if floor.estimate and (figure := shares.get(subject)):
+                    note = f"floor {floor.estimate.value:.2f}x"
+                    shares[subject] = figure._replace(notes=(note, *figure.notes))
+            yield Target(title, limit, shares)
     whole_time = over(history, OURS, PEERS, clock, sum)
     yield Target("Whole time over the commits, against the best peer", 0.5, whole_time)
     selective = over(cold, OURS_COLD, (), "share", share_selective)
@@ -158,7 +164,7 @@ def _scale(results: Results, clock: str) -> Iterator[Target]:
         cases = _cases(results, section, case).items()
         entries = {name: each[tool.name] for name, each in cases if tool.name in each}
         # Otherwise the two would be measurements of different code.
-        if len({entries.get(each, {}).get("measured") for each in (LARGE, SMALL)} - {None}) > 1:
+        if len({entries.get(each, {}).get("version") for each in (LARGE, SMALL)} - {None}) > 1:
             del entries[SMALL]
         operations[operation] = entries
 
