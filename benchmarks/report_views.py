@@ -10,7 +10,6 @@ import json
 import shutil
 import tempfile
 import time
-from itertools import count
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -31,11 +30,10 @@ LOADED = "performance.getEntriesByType('navigation')[0].loadEventEnd"
 
 def enlarge(report, tests):
     originals = {kind: report[kind][:] for kind in ("selected", "skipped")}
-    for copy in count():
-        if len(report["selected"]) + len(report["skipped"]) >= tests:
-            return report
+    for copy in range(tests // sum(map(len, originals.values()))):
         for kind, entries in originals.items():
             report[kind] += [each | {"test": f"part_{copy}/{each['test']}"} for each in entries]
+    return report
 
 
 def timed(label, work, *arguments):

@@ -68,9 +68,15 @@ def test_a_test_that_another_change_has_led_to_the_named_file_runs(either):
 
 def test_a_deleted_file_counts_unnamed_and_a_misspelt_one_is_an_error(cold):
     cold.remove("shop/names.py")
+    cold.append("README.md", "More.")
     assert chosen(cold) == chosen(cold, "shop/names.py") == {NAMES_FILE}
     printed = cold.aftershock("changed", "shop/price.py")
     assert (printed.status, printed.err) == (2, "aftershock: there is no file shop/price.py.\n")
+
+
+def test_a_test_file_whose_path_pytest_refuses_still_runs(cold):
+    cold.write({"tests/[id]/test_page.py": "from shop import names\n" + sample.NEW_TEST})
+    assert "test_new" in changed(cold.commit(), "tests/[id]/test_page.py")[1]
 
 
 def test_a_project_below_the_git_root_with_a_mapping(empty):

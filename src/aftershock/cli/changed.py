@@ -75,29 +75,31 @@ def _by_name(files: Sequence[str], folder: Path, conventions: Conventions) -> in
 
 
 def _by_engine(files: Sequence[str], folder: Path, conventions: Conventions) -> int:
+    mapped = [test for path in _from(folder, files) for test in conventions.mapped(path, folder)]
     base = Base(os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD")
     # A failure that these files have no part in should not hold up their commit.
     with open_project(Request(folder, base, last_failed=())) as opened:
-        tree = opened.workspace.tree
-        state = f"{outputs.fingerprint(tree)} {conventions.pytest_args}"
-        parts = EarlierParts(opened.discovery.cache_folder() / "d/aftershock-hook.json", state)
-        choice = choose(opened, list(map(Path, files)))
-    tell_notices(choice.notices)
-    mapped = [test for path in _from(folder, files) for test in conventions.mapped(path, folder)]
+        fingerprint = outputs.fingerprint(opened.workspace.tree)
+        choice = choose(opened, list(map(Path, files)), has_more_tests=bool(mapped))
     tests = None if choice.tests is None else sorted({*choice.tests, *mapped})
     if tests == []:
         tell(f"{PREFIX}no test has to run ({choice.mode})")
         return OK
+    if choice.is_by_change:
+        flags = [*PLUGIN, "--impact" if opened.baseline or opened.coverage else "--impact-cold"]
+    else:
+        flags = [*PLUGIN, "--impact-record"] if opened.baseline else []
+    arguments = [*flags, *conventions.pytest_args]
+    memory = opened.discovery.cache_folder() / "d/aftershock-hook.json"
+    parts = EarlierParts(memory, f"{fingerprint} {arguments}")
     tests, status = parts.without_passed(tests), OK
     if tests != []:
-        has_baseline = opened.baseline is not None
-        if choice.is_by_change and not mapped:
-            flags = [*PLUGIN, "--impact" if has_baseline else "--impact-cold"]
-        else:
-            flags = [*PLUGIN, "--impact-record"] if has_baseline else []
+        if not choice.is_by_change:
+            # Otherwise the plugin says it.
+            tell_notices(choice.notices)
             what = "every test" if tests is None else "all tests that depend on these files"
             tell(f"{PREFIX}running {what} ({choice.mode})")
-        status = _pytest(tests or [], [*flags, *conventions.pytest_args], folder)
+        status = _pytest(tests or [], arguments, folder)
     if status == OK:
         parts.note_passed(tests, files)
     return status
@@ -111,6 +113,12 @@ def _pytest(tests: Sequence[str], arguments: Sequence[str], folder: Path) -> int
     # Whole files, or else everything, take fewer words.
     forms: tuple[Sequence[str], ...] = (tests, sorted(set(map(file_of, tests))), [])
     tests = next(each for each in forms if len(" ".join(each)) <= LONGEST_COMMAND)
-    tests = [f"./{each}" if each.startswith(("-", "@")) else each for each in tests]
-    status = run_module("pytest", [*tests, *arguments], folder)
+    status = run_module("pytest", [*map(_as_argument, tests), *arguments], folder)
     return OK if status == NO_TESTS_COLLECTED else status if status >= 0 else FOUND_PROBLEM
+
+
+def _as_argument(test: str) -> str:
+    if "[" in file_of(test):
+        # pytest refuses such a path, but collects it from a folder above.
+        test = test.partition("[")[0].rpartition("/")[0] or "."
+    return f"./{test}" if test.startswith(("-", "@")) else test

@@ -1,6 +1,6 @@
 """The tests for some files of the working tree, by the engine."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,17 +8,18 @@ from aftershock.errors import UserError
 from aftershock.repo import git, kinds
 from aftershock.repo.bytecode import remove_stale_bytecode
 from aftershock.repo.states import CommitTree
-from aftershock.repo.tree import Tree, path_from
+from aftershock.repo.tree import Tree, changed_paths, path_from
 from aftershock.report import targets
 from aftershock.rules import Notice
+from aftershock.select.analysis import Analysis
 from aftershock.select.decision import Decision
 from aftershock.select.graph import because
-from aftershock.select.inquiry import Inquiry
+from aftershock.select.inquiry import Dependence, Inquiry
+from aftershock.select.nodes import Term
 from aftershock.select.opening import Opened
+from aftershock.select.plan import COLD
 from aftershock.select.suite import file_of
 
-# For more modules than this, asking who depends on each takes longer than it saves.
-MOST_INQUIRIES = 100
 # The digest that makes the engine take a file for changed.
 TOUCHED = "touched"
 
@@ -32,11 +33,23 @@ class Choice(NamedTuple):
     is_by_change: bool
 
 
-class TooWide(Exception):
-    """It cannot be said, or not in good time, who depends on some files."""
+class JointInquiry(Inquiry):
+    """Gathers its questions for one answer, since each alone would walk the same graph again."""
+
+    def __init__(self, opened: Opened) -> None:
+        super().__init__(opened)
+        self._questions: list[Callable[[Analysis], Iterable[Term]]] = []
+
+    def ask(self, label: str, terms_in: Callable[[Analysis], Iterable[Term]]) -> Dependence:
+        self._questions.append(terms_in)
+        return Dependence({}, {})
+
+    def answer(self) -> Dependence:
+        return super().ask("", lambda each: (t for terms in self._questions for t in terms(each)))
 
 
-def choose(opened: Opened, files: Sequence[Path]) -> Choice:
+def choose(opened: Opened, files: Sequence[Path], *, has_more_tests: bool = False) -> Choice:
+    """`has_more_tests` says that the run will have tests which the plugin must not judge."""
     tree, is_since_head = opened.workspace.tree, opened.base.ref == "HEAD"
     head = _commit(tree, "HEAD")
     earlier = head if is_since_head else head | _commit(tree, opened.base.ref)
@@ -44,25 +57,32 @@ def choose(opened: Opened, files: Sequence[Path]) -> Choice:
     deleted = earlier.keys() - tree.digests.keys()
     named = _paths(tree, files, deleted)
     unchanged = {path for path in named - deleted if head.get(path) == tree.digests[path]}
+    is_by_change = is_since_head and not (unchanged or has_more_tests)
+    if is_by_change and _is_plain_commit(opened, head, named | deleted):
+        return Choice(None, COLD, (), True)
     remove_stale_bytecode(tree.root, named)
     _leave_out_strays(opened, named)
     # So that the rules for a changed file apply, such as must_run and those for data.
     tree.digests |= dict.fromkeys(unchanged, TOUCHED)
-    try:
-        if any(map(_steers_all, unchanged)):
-            raise TooWide
-        dependents = _dependents(opened, filter(kinds.is_python, unchanged))
-    except TooWide:
+    modules = set(filter(kinds.is_python, unchanged))
+    if any(map(_steers_all, unchanged)) or (dependents := _dependents(opened, modules)) is None:
         return Choice(None, "full run", (), False)
     decision = _decide(opened, named | deleted)
     _add(decision, dependents)
     chosen = targets.arguments(targets.targets_of(decision, (), opened.folder))
-    is_by_change = is_since_head and not unchanged
     if is_by_change and decision.workspace.focus is None:
         # The plugin picks from these, and a baseline then knows all of their tests.
         chosen = sorted(set(map(file_of, chosen)))
     tests = None if decision.plan.everything else chosen
     return Choice(tests, decision.mode, decision.notices, is_by_change)
+
+
+def _is_plain_commit(opened: Opened, head: Mapping[str, str], paths: set[str]) -> bool:
+    """Then the plugin gives the same answer, and a cold analysis is too slow to be made twice."""
+    tree = opened.workspace.tree
+    is_cold = not (opened.baseline or opened.rejected or opened.discovery.last_failed())
+    differing = set(changed_paths(head, tree.digests)) - tree.ignored
+    return is_cold and differing == paths and any(map(kinds.is_python, paths))
 
 
 def _steers_all(path: str) -> bool:
@@ -79,9 +99,7 @@ def _decide(opened: Opened, paths: set[str]) -> Decision:
         return decision
     # Another change may have led a test to these files, which its record or the base cannot show.
     present = paths & opened.workspace.tree.digests.keys()
-    try:
-        reaching = _dependents(opened._replace(baseline=None), present)
-    except TooWide:
+    if (reaching := _dependents(opened._replace(baseline=None), present)) is None:
         return whole
     if whole.plan.everything:
         _add(decision, reaching)
@@ -90,19 +108,17 @@ def _decide(opened: Opened, paths: set[str]) -> Decision:
     return decision
 
 
-def _dependents(opened: Opened, paths: Iterable[str]) -> set[str]:
-    """Node ids and test files."""
-    paths = sorted(paths)
-    if len(paths) > MOST_INQUIRIES:
-        raise TooWide
-    inquiry, found = Inquiry(opened), set(filter(opened.workspace.suite.may_collect, paths))
-    for path in paths:
-        try:
-            found.update(*inquiry.about_code(path, None, ""))
-        except UserError:
-            # It does not parse.
-            raise TooWide from None
-    return found
+def _dependents(opened: Opened, paths: Collection[str]) -> set[str] | None:
+    """Node ids and test files, or None if one of the files does not parse."""
+    if not paths:
+        return set()
+    inquiry = JointInquiry(opened)
+    try:
+        for path in sorted(paths):
+            inquiry.about_code(path, None, "")
+    except UserError:
+        return None
+    return set(filter(opened.workspace.suite.may_collect, paths)).union(*inquiry.answer())
 
 
 def _add(decision: Decision, tests: Iterable[str]) -> None:
