@@ -1,7 +1,7 @@
 """The GitHub Action, run step by step from action.yml in shallow checkouts."""
 
 import json
-import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -140,9 +140,7 @@ def test_a_commit_is_never_compared_with_itself(host, actions):
 def test_the_projects_own_environment_is_found_and_must_have_pytest(actions):
     job = actions.push()
     python = job.project.root / ".venv/bin/python"
-    job.project.write({".venv/pyvenv.cfg": f"home = {Path(sys.executable).resolve().parent}\n"})
-    python.parent.mkdir()
-    python.symlink_to(Path(sys.executable).resolve())
+    venv.create(job.project.root / ".venv", symlinks=True)
     job.use(mode="enforce")
     assert f"{python} does not have pytest" in job.commands[0][1]
     assert "PYTEST_ADDOPTS" not in job.project.env
