@@ -158,7 +158,7 @@ class Baseline:
         if path not in self._outlines:
             try:
                 self._outlines[path] = Outline.from_bytes(self.parts[OUTLINE + path])
-            except (zlib.error, TypeError, ValueError) as error:
+            except (zlib.error, IndexError, TypeError, ValueError) as error:
                 raise corrupt(error) from None
         return self._outlines[path]
 

@@ -9,6 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 # Raise this when outlines change, and migrate the baseline, which stores them.
@@ -98,6 +99,9 @@ class Unit(NamedTuple):
         return (2 << self.end) - (1 << self.start)
 
 
+LIST_FIELDS = range(Unit._fields.index("binds"), Unit._fields.index("fixture"))
+
+
 class Memo(NamedTuple):
     """A function whose work may outlive the test that calls it."""
 
@@ -123,13 +127,26 @@ class Outline:
         self.failure = failure
 
     def to_bytes(self) -> bytes:
-        fields = (self.units, self.memos, self.exports, self.failure)
-        return zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 1)
+        """In columns, with each distinct list once: that is smaller, and far quicker to read."""
+        columns = list(zip(*self.units, strict=True))
+        lists: dict[tuple[object, ...], int] = {(): 0}
+        for number in LIST_FIELDS if columns else ():
+            columns[number] = tuple(
+                [
+                    lists.setdefault(tuple(each), len(lists)) if each else 0
+                    for each in columns[number]
+                ]
+            )
+        fields = (columns, list(lists), self.memos, self.exports, self.failure)
+        return zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 3)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Outline":
-        units, memos, exports, failure = json.loads(zlib.decompress(data))
-        return cls(list(map(Unit._make, units)), list(map(Memo._make, memos)), exports, failure)
+        columns, lists, memos, exports, failure = json.loads(zlib.decompress(data))
+        for number in LIST_FIELDS if columns else ():
+            columns[number] = [lists[place] for place in columns[number]]
+        units = list(map(tuple.__new__, repeat(Unit), zip(*columns, strict=True)))
+        return cls(units, list(map(Memo._make, memos)), exports, failure)
 
     @cached_property
     def bindings(self) -> dict[str, list[int]]:

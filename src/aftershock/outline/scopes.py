@@ -1,6 +1,6 @@
 """Drafts of units, and the scopes that tell their local names from globals."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterator
 
 from aftershock.outline.expressions import Facts
 from aftershock.outline.model import BARE, RESULT, STAR, Unit, extend_chain
@@ -86,14 +86,15 @@ class Draft:
                 # In a class body, a plain name may be another member.
                 facts.attrs.update(chain.partition(".")[0] for chain in (*calls, *values, *types))
         else:
-            called = {
-                each for chain in facts.calls for each in scope.dealias(chain) if RESULT not in each
-            }
+            called = facts.calls
+            if called and (scope.aliases or scope.parent):
+                called = {c for chain in called for c in scope.dealias(chain) if RESULT not in c}
             calls, values = self._globals(scope, called), self._globals(scope, facts.values)
             types, effects = self._globals(scope, facts.types), self._globals(scope, self.effects)
             binds = []
             self.origins = [each for each in self.origins if each in values or each in types]
-            self._place_writes(scope, bound, modules)
+            if facts.writes or self.mutates or scope.globals or scope.nonlocals:
+                self._place_writes(scope, bound, modules)
         return Unit(
             self.kind,
             self.start,
@@ -130,12 +131,14 @@ class Draft:
             not s.facts.values.isdisjoint(handed) for s in scope.steps
         )
 
-    def _globals(self, scope: Scope, chains: Iterable[str]) -> list[str]:
+    def _globals(self, scope: Scope, chains: Collection[str]) -> list[str]:
         """Keep the chains that start outside the function.
 
         Where each name lives goes into the digest, so a new local or `global` line also changes
         the statements whose meaning it changes.
         """
+        if not chains:
+            return []
         found: list[str] = []
         for chain in sorted(chains):
             root, _, rest = chain.partition(".")

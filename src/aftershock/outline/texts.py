@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise, starmap
+from itertools import starmap
 from zlib import crc32
 
 from aftershock import facts
@@ -14,6 +14,9 @@ JOINT = re.compile(r"\w[./\\:]\w|[/\\{*]|%\(|^\.\w")
 ATTRIBUTE = re.compile(r"(?<=[.{(:])\w+|^\w+(?=\.)")
 SUFFIX = re.compile(r"\*?\.\w+$")
 CODE = re.compile(r"(?:^|[\n;])[ \t]*(?:from \S+ )?import \w|>>> ")
+MEMBER = re.compile(r"\b(\w+)(?:\.py)?[.:/]+(?=(\w+))")
+SLASH = re.compile(r"[/\\]")
+SEPARATOR = re.compile(r"[:\s,]+|^-")
 FEW_WORDS = 4
 
 
@@ -55,22 +58,22 @@ def mentions(text: str) -> tuple[frozenset[int], bool]:
     words: set[str] = set()
     is_code = CODE.search(text) is not None
     if is_code or "{{" in text or "{%" in text:
-        words.update(map(attribute, WORD.findall(text)))
         words.update(WORD.findall(text))
+        words.update(list(map(attribute, words)))
     elif text.count(" ") < FEW_WORDS:
         words.update(WORD.findall(text))
     if len(text) < 256 and "\n" not in text:
         words.add(exact(text))
-        words.update(parts := re.split(r"[/\\]", text))
+        words.update(parts := SLASH.split(text))
         words.update([exact(parts[-1])] if text.endswith(".py") else ())
         # "package.module:name" and "-m package" name a module, as "a, b" names two fixtures.
-        words.update(exact(part) for part in re.split(r"[:\s,]+|^-", text))
-    for token in JOINED.findall(text):
-        if JOINT.search(token):
-            words.update(names := WORD.findall(token))
-            words.update(starmap(member, pairwise(name for name in names if name != "py")))
-            words.update(re.split(r"[/\\]", token))
-            words.update(map(attribute, ATTRIBUTE.findall(token)))
-            if suffix := SUFFIX.search(token):
-                words.update((suffix[0], suffix[0].removeprefix("*")))
-    return frozenset(map(text_hash, words)), is_code
+        words.update(exact(part) for part in SEPARATOR.split(text))
+    for token in filter(JOINT.search, set(JOINED.findall(text))):
+        words.update(WORD.findall(token), SLASH.split(token))
+        words.update(map(attribute, ATTRIBUTE.findall(token)))
+        words.update(starmap(member, MEMBER.findall(token)))
+        if suffix := SUFFIX.search(token):
+            words.update((suffix[0], suffix[0].removeprefix("*")))
+    # All in one call, since a docstring with examples has hundreds.
+    encoded = "\0".join(words).encode(errors="surrogatepass").split(b"\0") if words else ()
+    return frozenset(map(crc32, encoded)), is_code

@@ -32,6 +32,12 @@ def remembers_failures(config: pytest.Config) -> bool:
     return file.exists() and file.read_bytes().strip() != b"{}"
 
 
+def keep_cached_ids(config: pytest.Config) -> None:
+    """pytest would sort and write every node id that it has ever seen."""
+    if plugin := config.pluginmanager.get_plugin("nfplugin"):
+        config.pluginmanager.unregister(plugin)
+
+
 def hidden_by_marks(items: Iterable[pytest.Item], expression: str) -> Iterator[pytest.Item]:
     compiled = Expression.compile(expression)
     matcher: Any = MarkMatcher

@@ -11,7 +11,7 @@ import pytest
 
 from aftershock.baseline.model import FAILED, Due, Split
 from aftershock.baseline.recording import Recording, Sweep
-from aftershock.plugin import SELECTION_VARIABLE
+from aftershock.plugin import SELECTION_VARIABLE, internals
 from aftershock.plugin.configuration import describe_call, describe_options
 from aftershock.plugin.run import Run, doubts_into, not_saved
 from aftershock.report import document, terminal
@@ -68,6 +68,7 @@ class Session:
             run.plan, run.honouring, run.shard = pickle.loads(from_controller)
             return
         if run.is_idle:
+            internals.keep_cached_ids(self._config)
             self._skipped_files = {p for p in run.plan.files if is_in_scope(p, run.plan.scope)}
             return
         with doubts_into(run.plan.everything):

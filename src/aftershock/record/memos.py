@@ -5,19 +5,21 @@ from __future__ import annotations
 from _weakref import ref
 
 from aftershock import facts
-from aftershock.record.traces import Code, Trace, identity
+from aftershock.record.traces import Code, Spill, Trace, identity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import FrameType
 
-    Work = set[Code | str]
+    from aftershock.record.traces import Work
 
 # Past this length, what a call has added to the log is rid of repeats.
 LONG_LOG = 200
 # Dead keepers lengthen the garbage collections of the tests.
 PURGE_AT = 500
+# After this many calls of memos for one trace, they are no longer followed one by one.
+FLOOD_AT = 2000
 
 
 class Keeper:
@@ -35,17 +37,40 @@ class Keeper:
         return self.reference is not None and self.reference() is None
 
 
+class Flood:
+    """The rest of a test that calls memos without end, as symbolic algebra does.
+
+    All the work done beneath any of them then counts for each of them, and for any object.
+    """
+
+    __slots__ = ("memos", "work")
+
+    def __init__(self) -> None:
+        self.memos: set[Code] = set()
+        self.work: Work = set()
+
+
 class MemoWatch:
     def __init__(self, current: Callable[[], Trace]) -> None:
         self._current = current
         # Calls in progress, by frame: where their part of the log starts, and who takes it.
         self.calls: dict[FrameType, tuple[int, list[Work]]] = {}
         # Functions entered and facts noted while any call is in progress.
-        self.log: list[Code | str] = []
+        self.log: list[Code | Spill | str] = []
+        self.entries = 0
+        self.flood: Flood | None = None
+        self._spills: dict[str, Spill] = {}
         self._keepers: dict[tuple[int, str], Keeper] = {}
         self._purge_at = PURGE_AT
 
+    def note(self, fact: str) -> None:
+        if self.calls:
+            self.log.append(fact)
+        if self.flood is not None:
+            self.flood.work.add(fact)
+
     def enter(self, code: Code, frame: FrameType) -> None:
+        self.entries += 1
         takers, caller = [], self._current()
         for trace in code.kept:
             takers.append(trace.inherited)
@@ -75,6 +100,30 @@ class MemoWatch:
         elif len(work) > LONG_LOG and all(other <= start for other, _ in list(calls.values())):
             log[start:] = set(work)
 
+    def is_running(self, code: Code) -> bool:
+        return any(frame.f_code is code.code for frame in list(self.calls))
+
+    def settle_flood(self, *, is_over: bool) -> None:
+        flood, trace = self.flood, self._current()
+        if flood is None:
+            return
+        held = {
+            name for code in flood.memos for memo in code.memos for name in memo.attributes or ("",)
+        }
+        met = [keeper.work for (_, name), keeper in list(self._keepers.items()) if name in held]
+        spills = [self._spills.setdefault(name, Spill()) for name in held]
+        for spill in spills:
+            spill.work |= flood.work
+        served: Work = set().union(spills, *met)
+        trace.inherited |= served
+        if self.calls:
+            self.log += served
+        served |= flood.work
+        for kept in {kept for code in flood.memos for kept in code.kept}:
+            kept.inherited |= served
+            kept.uses.update([trace] if trace.kind == facts.IMPORT else ())
+        self.flood = None if is_over else flood
+
     def finish_test(self) -> None:
         """End the calls that never return, such as a thread's loop, and forget dead objects."""
         for frame in reversed(list(self.calls)):
@@ -94,6 +143,9 @@ class MemoWatch:
                 if type(shared) in SHARED_CONTAINERS:
                     holder = shared
                 break
+        if spill := self._spills.get(attribute):
+            trace.inherited.add(spill)
+            self.log += [spill] if self.calls else ()
         key = (identity(holder), attribute)
         keeper = self._keepers.get(key)
         if keeper is None or keeper.is_gone():

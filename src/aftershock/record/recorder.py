@@ -77,7 +77,7 @@ class Recorder:
         return self._stack[-1]
 
     def is_beneath_memo(self) -> bool:
-        return bool(self._memos.calls)
+        return bool(self._memos.calls or self._memos.flood)
 
     def new_trace(self, kind: str, name: str = "", unit: int = -1) -> Trace:
         trace = Trace(kind, name, unit)
@@ -114,8 +114,7 @@ class Recorder:
         )
         if not (keepers and is_start_up):
             trace.facts.add(fact)
-        if self._memos.calls:
-            self._memos.log.append(fact)
+        self._memos.note(fact)
         for package in keepers:
             self.shared(facts.OUTSIDE, package).facts.add(fact)
 

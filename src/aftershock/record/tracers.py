@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from aftershock.record.memos import FLOOD_AT, Flood
 from aftershock.record.traces import CO_COROUTINE, CO_RESUMABLE, Code, identity
 
 TYPE_CHECKING = False
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 # Switching a function's entries off and on again costs about as much as reporting this many.
 PATIENCE = 16
+# In a flood, a function that is called this often is taken to run beneath a memo.
+FLOOD_PATIENCE = 5
 # After taking the same lines this many times in a row, a function is held.
 STEADY = 16
 # Their frames can be put aside, and go on in a later test, with no event.
@@ -113,7 +116,13 @@ class Monitor(Tracer):
 
     def drain(self) -> list[tuple[Code, int]]:
         drained = []
-        fired, held = self._fired, self.held
+        fired, held, memos = self._fired, self.held, self._memos
+        if memos.flood is not None:
+            for code in memos.flood.memos:
+                # Its returns were switched off too.
+                code.last = 0
+            memos.settle_flood(is_over=not self._is_beneath_memo(sys._getframe()))
+        memos.entries = 0
         while fired:
             code = fired.pop()
             if code.lines != code.last or not code.calls:
@@ -152,6 +161,24 @@ class Monitor(Tracer):
             self.held.add(code)
             code.on_entry = code.lines
 
+    def _is_beneath_memo(self, frame: FrameType | None) -> bool:
+        codes, followed = self.codes, self._memos.calls
+        while frame is not None:
+            code = codes.get(identity(frame.f_code))
+            if code and (code.memos or code.kept) and frame not in followed:
+                return True
+            frame = frame.f_back
+        return False
+
+    def _enter_flood(self, flood: Flood, code: Code, frame: FrameType) -> bool:
+        """Return whether there is more to learn from this function's entries."""
+        if code.memos or code.kept:
+            flood.memos.add(code)
+        elif code.calls < FLOOD_PATIENCE and not self._is_beneath_memo(frame):
+            return True
+        flood.work.add(code)
+        return False
+
     def _wake(self) -> None:
         """Report the entries of the functions that were called too often for that."""
         on, set_events = sys.monitoring.events, sys.monitoring.set_local_events
@@ -177,6 +204,7 @@ class Monitor(Tracer):
         codes, fired, silenced, imports = self.codes, self._fired, self._silenced, self._imports
         memos, calls, log = self._memos, self._memos.calls, self._memos.log
         on_entry, on_return, wake = self._on_entry, self._on_return, self._wake
+        enter_flood = self._enter_flood
 
         def line(raw: CodeType, number: int) -> object:
             code = codes[identity(raw)]
@@ -200,15 +228,23 @@ class Monitor(Tracer):
                 fired.append(code)
             code.lines |= 1 if resumed else code.on_entry
             code.calls += 1
-            if code.memos or code.kept:
+            flood = memos.flood
+            if flood is None and (code.memos or code.kept):
                 # All that runs beneath it has to be seen entering.
                 if silenced:
                     wake()
-                memos.enter(code, get_frame(2 if resumed else 1))
-                return None
+                if memos.entries < FLOOD_AT:
+                    memos.enter(code, get_frame(2 if resumed else 1))
+                    return None
+                flood = memos.flood = Flood()
+                for each in fired:
+                    each.calls = min(each.calls, 1)
             if calls:
                 log.append(code)
-            if code.calls < PATIENCE:
+            if flood is None:
+                if code.calls < PATIENCE:
+                    return None
+            elif enter_flood(flood, code, get_frame(1)):
                 return None
             code.is_silent = True
             silenced.append(code)
@@ -217,15 +253,24 @@ class Monitor(Tracer):
         def resume(raw: CodeType, offset: int) -> object:
             return start(raw, offset, True)
 
-        def leave(raw: CodeType, offset: int, value: object) -> None:
+        def leave(raw: CodeType, offset: int, value: object, depth: int = 1) -> object:
             code = codes.get(identity(raw))
             if code is None:
                 if spy := on_return.get(identity(raw)):
-                    spy(get_frame(1))
+                    spy(get_frame(depth))
             elif code.is_module:
-                imports.leave_module(get_frame(1))
-            elif calls:
-                memos.leave(get_frame(1))
+                imports.leave_module(get_frame(depth))
+            elif code.memos or code.kept:
+                if calls:
+                    memos.leave(get_frame(depth))
+                # A call from before the flood still has to be seen returning.
+                if memos.flood and code in memos.flood.memos and not memos.is_running(code):
+                    return disable
+            return None
+
+        def unwind(raw: CodeType, offset: int, error: object) -> None:
+            if identity(raw) in codes or identity(raw) in on_return:
+                leave(raw, offset, error, 2)
 
         return {
             on.LINE: line,
@@ -233,7 +278,7 @@ class Monitor(Tracer):
             on.PY_RESUME: resume,
             on.PY_RETURN: leave,
             on.PY_YIELD: leave,
-            on.PY_UNWIND: leave,
+            on.PY_UNWIND: unwind,
         }
 
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
     from aftershock.outline.model import Memo
 
+    Work = set["Code | Spill | str"]
+
 # id() raises an audit event, and hash() of a code object reads all of it.
 identity = object.__hash__
 
@@ -70,6 +72,15 @@ class Code:
         return lines
 
 
+class Spill:
+    """The work that may have filled an attribute of one name, on any object; see Flood."""
+
+    __slots__ = ("work",)
+
+    def __init__(self) -> None:
+        self.work: Work = set()
+
+
 class Trace:
     """All that one test, fixture or import-time statement did."""
 
@@ -83,13 +94,14 @@ class Trace:
         self.facts: set[str] = set()
         self.uses: set[Trace] = set()
         # Functions and facts of work that was done elsewhere, or beneath a memo.
-        self.inherited: set[Code | str] = set()
+        self.inherited: Work = set()
 
     def settle(self) -> None:
-        for work in self.inherited:
+        spilt = (each.work for each in self.inherited if isinstance(each, Spill))
+        for work in self.inherited.union(*spilt):
             if isinstance(work, str):
                 self.facts.add(work)
-            else:
+            elif isinstance(work, Code):
                 self.add_lines(work.path, work.ever | work.entry)
         self.inherited = set()
 

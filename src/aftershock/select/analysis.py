@@ -29,8 +29,9 @@ from aftershock.select.impact import Impact
 from aftershock.select.modules import Modules
 from aftershock.select.nodes import Node, narrowed
 from aftershock.select.pinned import pinned_tests
-from aftershock.select.project import Project, Sources
+from aftershock.select.project import Project
 from aftershock.select.recorded import RecordedDependents
+from aftershock.select.sources import Sources
 from aftershock.select.suite import is_conftest
 from aftershock.select.workspace import Workspace
 from aftershock.settings import matches

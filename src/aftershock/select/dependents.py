@@ -63,11 +63,18 @@ class Dependents:
             nodes.PACKAGE: self._of_package,
             nodes.THIRD_PARTY: self._of_third_party,
         }
+        self._is_used = cache(lambda feature: any(True for _ in self._of_feature(feature)))
         self._module_uses = cache(lambda path: list(mentions.of_module(project, path)))
 
     def expand(self, node: Node) -> Iterable[Term]:
         rule = self._rules.get(node.kind)
-        return rule(node) if rule else ()
+        return filter(self.can_hold, rule(node)) if rule else ()
+
+    def can_hold(self, term: Term) -> bool:
+        """Where nothing uses a feature, what it is paired with need not be explored."""
+        return not isinstance(term, list) or all(
+            self._is_used(node) for node in term if node.kind == nodes.USES
+        )
 
     def of_steps(self, path: str, function: int, steps: list[int]) -> Terms:
         """Who runs these statements of a function, or enters it if it is among them."""

@@ -15,6 +15,7 @@ from aftershock.select.nodes import Node, Term
 def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> None:
     """`doubtful` are the modules whose own import-time code has changed."""
     graph = impact.graph
+    impact.seeds[:] = [seed for seed in impact.seeds if dependents.can_hold(seed.term)]
     causes = [seed.term for seed in impact.seeds]
     pending = causes + [
         term for path in sorted(doubtful) for term in _doubt(impact, dependents, path)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from aftershock.outline import model
 from aftershock.outline.model import Unit, split_chain
-from aftershock.outline.texts import exact, text_hash
+from aftershock.outline.texts import exact
 from aftershock.select import features
 from aftershock.select.features import AS_VALUE, Feature
 from aftershock.select.modules import stem_of
@@ -20,9 +20,7 @@ def of_attribute(project: Project, name: str) -> Found:
 
 def of_text(project: Project, token: str, word: str) -> Found:
     """`word` is a part of the token that a file which has it must contain."""
-    key = text_hash(token)
-    for path in project.mentioning(word):
-        yield path, project.outline(path).by_text.get(key, [])
+    return iter(project.with_text(token, word))
 
 
 def of_feature(project: Project, feature: Feature) -> Found:

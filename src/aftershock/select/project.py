@@ -1,6 +1,6 @@
 """One version of the project's Python code: find what names mean, and who mentions them."""
 
-import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
@@ -16,19 +16,11 @@ from aftershock.outline.model import (
     Unit,
     split_chain,
 )
+from aftershock.outline.texts import text_hash
 from aftershock.select.modules import Modules, folders_of, stem_of
+from aftershock.select.sources import Sources
 
-# Scanning all sources for one word is quick, but after this many an index is quicker.
-SCANS_BEFORE_INDEX = 30
 MAX_CHAIN = 40
-WORD = re.compile(rb"\w+")
-# Each begins with a literal, which is quick to search for.
-FROM_IMPORT = re.compile(rb"from[ \t\\\r\n]+(\w+)[\w.]*[ \t\\\r\n]+import\b")
-PLAIN_IMPORT = re.compile(
-    rb"import(?:(?<=[\n:;\t\xbf]import)|(?<=[\s:;] import)|(?<=^import))((?:[\w., \t]|\\\r?\n)+)"
-)
-FIRST_WORD = re.compile(rb"(?:^|,)[\s\\]*(\w+)")
-ESCAPED_WORD = re.compile(rb"\\[nrt](\w+)")
 
 MODULE = "module"
 GLOBAL = "global"
@@ -51,47 +43,6 @@ class Meaning(NamedTuple):
         return ".".join((self.name, *self.rest))
 
 
-class Sources:
-    """Finds the files that contain a word, so that only those need an outline."""
-
-    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
-        self._paths = list(paths)
-        self._read = read
-        self._index: dict[bytes, list[str]] | None = None
-        self._scans = 0
-
-    @cached_property
-    def _texts(self) -> dict[str, bytes]:
-        return {path: self._read(path) for path in self._paths}
-
-    @cached_property
-    def importing(self) -> dict[str, list[str]]:
-        """For each top-level module, the files that may import it."""
-        found = defaultdict(list)
-        for path, text in self._texts.items():
-            listed = b",".join((*FROM_IMPORT.findall(text), *PLAIN_IMPORT.findall(text)))
-            for top in set(FIRST_WORD.findall(listed)):
-                found[top.decode()].append(path)
-        return found
-
-    def containing(self, word: str) -> list[str]:
-        if not word.isascii():
-            # Its bytes depend on the file's encoding.
-            return [path for path, text in self._texts.items() if not text.isascii()]
-        needle = max(WORD.findall(word.encode()), key=len, default=b"")
-        self._scans += 1
-        if not needle or self._scans < SCANS_BEFORE_INDEX:
-            return [path for path, text in self._texts.items() if needle in text]
-        if self._index is None:
-            self._index = defaultdict(list)
-            for path, text in self._texts.items():
-                # In "\nname" the word is `name`, and in a path such as r"a\name" it is too.
-                words = {*WORD.findall(text), *ESCAPED_WORD.findall(text)}
-                for each in words.union(*(w.split(b"__") for w in words if b"__" in w)):
-                    self._index[each].append(path)
-        return self._index.get(needle, [])
-
-
 class Project:
     def __init__(
         self,
@@ -112,6 +63,8 @@ class Project:
         self.outline = cache(self._outline)
         self.beneath = cache(self._beneath)
         self.mentioning = cache(self._mentioning)
+        self.with_text = cache(self._with_text)
+        self._uses = cache(self._find_uses)
         self.follow = cache(self._follow)
         self.imports = cache(self._imports)
         self.importers = cache(self._importers)
@@ -127,6 +80,11 @@ class Project:
     def _mentioning(self, word: str) -> list[str]:
         found = (path for path in self._sources.containing(word) if path in self.paths)
         return list(dict.fromkeys((*found, *self._unsearchable)))
+
+    def _with_text(self, token: str, word: str) -> list[tuple[str, list[int]]]:
+        key = text_hash(token)
+        found = ((path, self.outline(path).by_text.get(key)) for path in self.mentioning(word))
+        return [(path, indexes) for path, indexes in found if indexes]
 
     @cached_property
     def imported_tops(self) -> dict[str, list[str]]:
@@ -212,13 +170,21 @@ class Project:
     def users(self, path: str, name: str) -> Iterator[tuple[str, str, list[int]]]:
         """The file, chain and units of each direct use of a global. A re-export is one such use."""
         stem = stem_of(path)
-        for file in dict.fromkeys((path, *self.mentioning(name))):
+        for chain, units in self.outline(path).chains_by_word.get(name, {}).items():
+            if "" in prefixes_before(chain, name):
+                yield path, chain, units
+        yield from self._uses(name).get(stem, ())
+
+    def _find_uses(self, name: str) -> dict[str, list[tuple[str, str, list[int]]]]:
+        """By the stem of a module, where this name is taken from it."""
+        found = defaultdict(list)
+        for file in self.mentioning(name):
             for chain, units in self.outline(file).chains_by_word.get(name, {}).items():
-                if any(
-                    self.stands_for_module(file, prefix, stem) if prefix else file == path
-                    for prefix in prefixes_before(chain, name)
-                ):
-                    yield file, chain, units
+                prefixes = filter(None, prefixes_before(chain, name))
+                meanings = (each for prefix in prefixes for each in self.follow(file, prefix))
+                for stem in {each.path for each in meanings if each.kind == MODULE}:
+                    found[stem].append((file, chain, units))
+        return found
 
     def aliases(self, path: str, name: str) -> list[tuple[str, str]]:
         """A global, and each global of any module that imports it, at any remove."""
@@ -337,8 +303,15 @@ class Project:
         ]
 
     def _beneath(self, folder: str) -> list[str]:
-        prefix = join(folder, "")
-        return [path for path in self.paths if path.startswith(prefix)]
+        paths = self._in_order
+        if not folder:
+            return paths
+        # "0" is the character after "/".
+        return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
+
+    @cached_property
+    def _in_order(self) -> list[str]:
+        return sorted(self.paths)
 
     def packages_of(self, path: str) -> list[str]:
         """The `__init__.py` files that run before a file does."""

@@ -279,6 +279,13 @@ class RecordedDependents(Dependents):
         own = (each for each in ran_it if each in traces and traces[each].kind != facts.OUTSIDE)
         yield from self._charge(node, *self._split(own))
 
+    def _of_feature(self, node: Node) -> Terms:
+        for term in super()._of_feature(node):
+            match term:
+                case Node(nodes.RAN, path, _, lines) if not self._ever_ran(path) & lines:
+                    continue
+            yield term
+
     def _of_attribute(self, node: Node) -> Terms:
         yield from super()._of_attribute(node)
         yield from self._facts(word_fact(node.name))

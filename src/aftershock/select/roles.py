@@ -72,9 +72,10 @@ class Roles:
             yield [Node(nodes.REQUESTED, name=each), scope]
 
     def is_plugin(self, path: str) -> bool:
-        return path in self.suite.plugins or any(
+        is_listed = self.project.mentioning("pytest_plugins") and any(
             mentions.of_module_name(self.project, path, plugins=True)
         )
+        return path in self.suite.plugins or bool(is_listed)
 
     def of_member(self, live: Node, name: str, definitions: Iterable[Unit]) -> Terms:
         """What Python and pytest do with a member, of either version, without anyone naming it."""

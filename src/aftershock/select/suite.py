@@ -125,13 +125,13 @@ def root_masks(
 ) -> dict[Node, int]:
     """For each wanted node, one bit for each of the tests that have it as a root."""
     wanted = set(wanted)
-    paths = {node.path for node in wanted}
+    paths = {node.path for node in wanted if node.kind in (nodes.NAME, nodes.DOCTEST)}
     names = {node.name for node in wanted if node.kind == nodes.ATTRIBUTE}
     positions: dict[Node, list[int]] = defaultdict(list)
     by_file = defaultdict(list)
     for position, test in enumerate(tests):
         by_file[path := file_of(test)].append(position)
-        own = roots_of_name(test) if names or path in paths else ()
+        own = roots_of_name(test) if path in paths or (names and test.count("::") > 1) else ()
         for root in (*own, *(extra[position] if extra else ())):
             if root in wanted:
                 positions[root].append(position)

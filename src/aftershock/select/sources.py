@@ -1,0 +1,64 @@
+"""Search the project's text, so that only the files that can matter need an outline."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+# Scanning all sources for one word is quick, but after this many an index is quicker.
+SCANS_BEFORE_INDEX = 120
+WORD = re.compile(rb"\w+")
+# Each begins with a literal, which is quick to search for.
+FROM_IMPORT = re.compile(rb"from[ \t\\\r\n]+(\w+)[\w.]*[ \t\\\r\n]+import\b")
+PLAIN_IMPORT = re.compile(
+    rb"import(?:(?<=[\n:;\t\xbf]import)|(?<=[\s:;] import)|(?<=^import))((?:[\w., \t]|\\\r?\n)+)"
+)
+FIRST_WORD = re.compile(rb"(?:^|,)[\s\\]*(\w+)")
+ESCAPED_WORD = re.compile(rb"\\[nrt](\w+)")
+
+
+class Sources:
+    """Finds the files that contain a word, so that only those need an outline."""
+
+    def __init__(self, paths: Iterable[str], read: Callable[[str], bytes]) -> None:
+        self._paths = list(paths)
+        self._read = read
+        self._index: dict[bytes, list[str]] | None = None
+        self._scans = 0
+
+    @cached_property
+    def _texts(self) -> dict[str, bytes]:
+        return {path: self._read(path) for path in self._paths}
+
+    @cached_property
+    def importing(self) -> dict[str, list[str]]:
+        """For each top-level module, the files that may import it."""
+        found = defaultdict(list)
+        for path, text in self._texts.items():
+            listed = b",".join((*FROM_IMPORT.findall(text), *PLAIN_IMPORT.findall(text)))
+            for top in set(FIRST_WORD.findall(listed)):
+                found[top.decode()].append(path)
+        return found
+
+    def containing(self, word: str) -> list[str]:
+        if not word.isascii():
+            # Its bytes depend on the file's encoding.
+            return [path for path, text in self._texts.items() if not text.isascii()]
+        needle = max(WORD.findall(word.encode()), key=len, default=b"")
+        self._scans += 1
+        if not needle:
+            return list(self._texts)
+        if self._scans < SCANS_BEFORE_INDEX:
+            found = [path for path, text in self._texts.items() if needle in text]
+            # The word comes first, since a pattern that begins with a literal is far quicker.
+            starts = rb"(?:(?<!\w%b)|(?<=__%b)|(?<=\\[nrt]%b))" % (needle, needle, needle)
+            whole = needle + rb"(?:\b|(?=__))" + starts
+            return [path for path in found if re.search(whole, self._texts[path])]
+        if self._index is None:
+            self._index = defaultdict(list)
+            for path, text in self._texts.items():
+                # In "\nname" the word is `name`, and in a path such as r"a\name" it is too.
+                words = {*WORD.findall(text), *ESCAPED_WORD.findall(text)}
+                for each in words.union(*(w.split(b"__") for w in words if b"__" in w)):
+                    self._index[each].append(path)
+        return self._index.get(needle, [])
