@@ -3,7 +3,7 @@ VENV ?= .venv
 EXTRAS := .[coverage,server,watch]
 BIN := $(VENV)/bin
 
-.PHONY: test lint format demo
+.PHONY: test lint format demo bench
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -n auto $(ARGS)
@@ -22,6 +22,9 @@ demo:
 	$(PYTHON) -m venv .demo/venv
 	.demo/venv/bin/python -m pip install --quiet --disable-pip-version-check .
 	.demo/venv/bin/python examples/demo.py
+
+bench:
+	$(PYTHON) -m benchmarks.selection $(ARGS)
 
 $(VENV)/installed: pyproject.toml requirements-dev.txt aftershock.pth
 	$(PYTHON) -m venv $(VENV)

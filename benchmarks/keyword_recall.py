@@ -1,24 +1,21 @@
 """How well keywords alone find the tests that run a changed function.
 
-    python benchmarks/keyword_recall.py [RECORDED_PROJECT...]
+    python benchmarks/keyword_recall.py RECORDED_PROJECT...
 
 The cases are a project's tests as prose: the name, the docstring, and the file and class as the
 folder. Each function that a test runs gives one change, and the recording says which cases it
-affects. With no argument it records releases of click and flask from PyPI.
+affects. Record each project first, with `pytest --impact-record`.
 
 The weights were tuned on click, so only other projects' figures are a fair test.
 """
 
 import argparse
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from bm25s import BM25
 from keyword_subjects import Subject, read_subject
-from recording_cost import SUBJECTS, prepare
 
 from aftershock.cases.index import CaseIndex
 from aftershock.cases.records import Case
@@ -82,19 +79,10 @@ def report(name: str, subject: Subject) -> None:
         print(f"  {key:34}", *(f"{figure:7.1%}" for figure in figures))
 
 
-def releases() -> Iterator[Path]:
-    for release, needs in SUBJECTS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            python, project = prepare(Path(folder), release, needs)
-            command = [python, "-m", "pytest", "-q", "--impact-record"]
-            subprocess.run(command, cwd=project, stdout=subprocess.DEVNULL)
-            yield project
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("projects", nargs="*", type=Path)
-    for project in parser.parse_args().projects or releases():
+    parser.add_argument("projects", nargs="+", type=Path)
+    for project in parser.parse_args().projects:
         report(project.resolve().name, read_subject(project))
 
 

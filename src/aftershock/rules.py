@@ -30,6 +30,7 @@ class Rule(StrEnum):
     NATIVE_CODE_CHANGED = "native-code-changed"
     LINK_CHANGED = "link-changed"
     UNEXPLAINED_FILE = "unexplained-file"
+    TOO_WIDE = "too-wide"
     CUSTOM_COLLECTOR = "custom-collector"
     SELECTION_REJECTED = "selection-rejected"
     PINS_UNREADABLE = "pins-unreadable"

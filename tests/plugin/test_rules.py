@@ -297,3 +297,15 @@ def test_cold_version_bump_runs_only_those_who_may_ask_for_the_version(cold):
     cold.append("pyproject.toml", '[project]\nname = "shop"\nversion = "1.0.0"\n')
     cold.write({"tests/test_version.py": tests}).commit().edit("pyproject.toml", "1.0.0", "1.1.0")
     assert cold.impact().ran == {"test_asks", "test_spells"}
+
+
+def test_change_that_reaches_nearly_all_of_a_large_project_runs_everything(build):
+    chain = "".join(f"TAX_{n + 1} = TAX_{n}\n" for n in range(60))
+    hook = "import shop.chain\n\ndef pytest_runtest_setup():\n    assert shop.chain.TAX_0\n"
+    project = build(
+        {"shop/chain.py": f"from shop.prices import TAX as TAX_0\n{chain}", "conftest.py": hook}
+    )
+    project.prelude = "from aftershock.select import exploration; exploration.LARGE = 60"
+    project.edit(*TOUCH_TAX)
+    result = project.impact()
+    assert (result.ran, result.rules) == (ALL, ["too-wide"])

@@ -56,7 +56,7 @@ def run(options: Namespace) -> int:
     with open_project(request_of(options, options.report)) as opened:
         within, start = _places(opened, options)
         fingerprint = outputs.fingerprint(opened.workspace.tree) if options.report else ""
-        decision = decide(opened)
+        decision = decide(opened if options.report else opened.briefly())
         chosen = targets.targets_of(decision, within, start)
         text = targets.render(chosen, options.format)
         if options.report:

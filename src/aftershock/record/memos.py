@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 LONG_LOG = 200
 # Dead keepers lengthen the garbage collections of the tests.
 PURGE_AT = 500
-# After this many calls of memos for one trace, they are no longer followed one by one.
+# Calls of memos are followed one by one until a run has spent some seconds on that. From then on,
+# only so many of them are for each trace.
+FREE_ENTRIES = 800_000
 FLOOD_AT = 2000
 
 
@@ -58,6 +60,7 @@ class MemoWatch:
         # Functions entered and facts noted while any call is in progress.
         self.log: list[Code | Spill | str] = []
         self.entries = 0
+        self.flood_at = FREE_ENTRIES + FLOOD_AT
         self.flood: Flood | None = None
         self._spills: dict[str, Spill] = {}
         self._keepers: dict[tuple[int, str], Keeper] = {}
@@ -99,6 +102,9 @@ class MemoWatch:
             log.clear()
         elif len(work) > LONG_LOG and all(other <= start for other, _ in list(calls.values())):
             log[start:] = set(work)
+
+    def begin_trace(self) -> None:
+        self.flood_at = max(self.entries, FREE_ENTRIES) + FLOOD_AT
 
     def is_running(self, code: Code) -> bool:
         return any(frame.f_code is code.code for frame in list(self.calls))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from aftershock.record.memos import FLOOD_AT, Flood
+from aftershock.record.memos import Flood
 from aftershock.record.traces import CO_COROUTINE, CO_RESUMABLE, Code, identity
 
 TYPE_CHECKING = False
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 # Switching a function's entries off and on again costs about as much as reporting this many.
 PATIENCE = 16
 # In a flood, a function that is called this often is taken to run beneath a memo.
-FLOOD_PATIENCE = 5
+FLOOD_PATIENCE = 50
 # After taking the same lines this many times in a row, a function is held.
 STEADY = 16
 # Their frames can be put aside, and go on in a later test, with no event.
@@ -122,7 +122,7 @@ class Monitor(Tracer):
                 # Its returns were switched off too.
                 code.last = 0
             memos.settle_flood(is_over=not self._is_beneath_memo(sys._getframe()))
-        memos.entries = 0
+        memos.begin_trace()
         while fired:
             code = fired.pop()
             if code.lines != code.last or not code.calls:
@@ -233,7 +233,7 @@ class Monitor(Tracer):
                 # All that runs beneath it has to be seen entering.
                 if silenced:
                     wake()
-                if memos.entries < FLOOD_AT:
+                if memos.entries < memos.flood_at:
                     memos.enter(code, get_frame(2 if resumed else 1))
                     return None
                 flood = memos.flood = Flood()

@@ -15,6 +15,7 @@ FALLBACKS = (
     Rule.NATIVE_CODE_CHANGED,
     Rule.LINK_CHANGED,
     Rule.UNEXPLAINED_FILE,
+    Rule.TOO_WIDE,
 )
 
 

@@ -1,8 +1,8 @@
 """Compare the working tree with an earlier one, and explore all that the difference can affect."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
-from posixpath import basename, dirname, splitext
+from collections.abc import Iterable, Iterator
+from posixpath import basename, splitext
 
 from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import UNKNOWN, Baseline
@@ -83,23 +83,27 @@ class Analysis:
         if impact.everything:
             impact.seeds.clear()
         elif impact.seeds or self._doubtful_modules:
-            explore(impact, self.dependents, self._doubtful_modules)
+            is_brief = self.workspace.is_brief and not (self.baseline or self._coverage)
+            explore(impact, self.dependents, self._doubtful_modules, is_brief=is_brief)
         return impact
 
     def doubt_imports(self, modules: Iterable[str]) -> None:
         self._doubtful_modules.update(modules)
 
-    def is_surely_imported(self, module: str, files: Collection[str]) -> bool:
-        """Whether importing one of some files now runs a module, under no condition."""
-        project, found = self._new, [module]
-        for path in found:
-            if path in files:
-                return True
-            inside = project.beneath(dirname(path)) if path.endswith("__init__.py") else []
-            units = ((file, project.outline(file).units[i]) for file, i in project.importers(path))
-            plain = (file for file, unit in units if unit.kind == model.IMPORT and unit.parent < 0)
-            found += sorted({*inside, *plain}.difference(found))
-        return False
+    def surely_imported(self, files: Iterable[str]) -> set[str]:
+        """The modules that importing some files now runs, under no condition."""
+        project, pending = self._new, list(files)
+        found = set(pending)
+        while pending:
+            path = pending.pop()
+            units = project.outline(path).units
+            plain = {
+                i for i, unit in enumerate(units) if unit.kind == model.IMPORT and unit.parent < 0
+            }
+            loaded = {file for file, at in project.imports(path).items() if plain.intersection(at)}
+            pending += (new := loaded.union(project.packages_of(path)) - found)
+            found |= new
+        return found
 
     def difference(self, path: str) -> Difference:
         if path not in self.differences:
@@ -134,7 +138,7 @@ class Analysis:
             )
             if self._coverage is not None:
                 return CoveredDependents(old, workspace.suite, data, self._coverage)
-            return ColdDependents(old, workspace.suite, data)
+            return ColdDependents(old, workspace.suite, data, self.change.after)
         data = DataFiles(baseline.opened_files, workspace.read)
         return RecordedDependents(old, workspace.suite, baseline, data)
 

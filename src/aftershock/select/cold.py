@@ -10,18 +10,22 @@ from aftershock.outline.vocabulary import computed, is_test_name
 from aftershock.select import features, mentions, nodes
 from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
-from aftershock.select.graph import bitmap
+from aftershock.select.graph import Graph, bitmap
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import folders_of, stem_of
-from aftershock.select.nodes import OUTSIDE, Node, Terms, narrowed
+from aftershock.select.nodes import OUTSIDE, Node, Term, Terms, narrowed
 from aftershock.select.outsiders import PROTOCOLS, standard_library
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, is_conftest, roots_of_file
 
 
 class ColdDependents(Dependents):
-    def __init__(self, project: Project, suite: Suite, data: DataFiles) -> None:
+    def __init__(
+        self, project: Project, suite: Suite, data: DataFiles, paths: Iterable[str]
+    ) -> None:
+        """`paths` are the files of the present tree."""
         super().__init__(project, suite, data)
+        self._paths = paths
         self._rules |= {nodes.OPAQUE: self._of_opaque, nodes.REQUESTED: self._of_request}
         self._framework_roots = cache(lambda top: list(self._find_framework_roots(top)))
 
@@ -41,6 +45,17 @@ class ColdDependents(Dependents):
     @cached_property
     def _standard_library(self) -> Libraries:
         return standard_library(self.project.imported_tops)
+
+    def share_reached(self, graph: Graph, terms: list[Term], *, surely: bool) -> float:
+        files = self._test_files
+        sure = (nodes.NAME, nodes.FILE, nodes.UNDER, nodes.EVERY_TEST)
+        wanted = [node for node in graph.nodes if not surely or node.kind in sure]
+        tests = graph.solve(file_masks(files, wanted)).tests(terms)
+        return tests.bit_count() / len(files) if files else 1
+
+    @cached_property
+    def _test_files(self) -> list[str]:
+        return sorted(filter(self.suite.may_collect, self._paths))
 
     def script_runners(self, path: str) -> Terms:
         yield Node(nodes.WHOLE, path)

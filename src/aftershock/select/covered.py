@@ -36,7 +36,7 @@ class Keeper(NamedTuple):
 
 class CoveredDependents(ColdDependents):
     def __init__(self, project: Project, suite: Suite, data: DataFiles, coverage: Coverage) -> None:
-        super().__init__(project, suite, data)
+        super().__init__(project, suite, data, project.paths)
         self._rules[nodes.KEPT] = self._of_keeper
         self._coverage = coverage
         self._measured = set(coverage.contents.files)

@@ -145,12 +145,9 @@ class Decision:
         collected = {path for path in check.impact.collect if path in plan.files}
         # Where a selected file imports a module, its failure ends the run before any later import.
         goes_on = self.opened.discovery.survives_collection_errors
-        visited = set() if goes_on else set(filter(self.workspace.suite.looks_at, collected))
-        late = (
-            tests
-            for module, tests in check.unless_loaded.items()
-            if not check.analysis.is_surely_imported(module, visited)
-        )
+        visited = () if goes_on else filter(self.workspace.suite.looks_at, collected)
+        loaded = check.analysis.surely_imported(visited) if check.unless_loaded else set()
+        late = (tests for module, tests in check.unless_loaded.items() if module not in loaded)
         for affected in (check.affected, *late):
             for test, why in affected.items():
                 self._add(test, why)

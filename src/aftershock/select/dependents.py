@@ -14,6 +14,7 @@ from aftershock.select.classes import Classes
 from aftershock.select.data_files import DataFiles
 from aftershock.select.effects import Effects, Knowledge
 from aftershock.select.features import FEATURES, is_dunder
+from aftershock.select.graph import Graph
 from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
 from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms, narrowed
@@ -91,6 +92,10 @@ class Dependents:
         return True
 
     def readers_of(self, data_file: str) -> Terms:
+        raise NotImplementedError
+
+    def share_reached(self, graph: Graph, terms: list[Term], *, surely: bool) -> float:
+        """How much of the suite some terms lead to. `surely` omits what pytest may rule out."""
         raise NotImplementedError
 
     def script_runners(self, path: str) -> Terms:

@@ -34,6 +34,8 @@ class Discovery:
         self.config_file, self._settings = self._find_settings()
         self.project = dirname(self.config_file) if self.config_file else self._guess_project()
         self._options = [*self._words("addopts"), *_split(variables.get("PYTEST_ADDOPTS", ""))]
+        overrides = (*self._values("-o"), *self._values("--override-ini"))
+        self._settings = self._settings | dict(each.partition("=")[::2] for each in overrides)
 
     def suite(self, last_failed: Sequence[str]) -> Suite:
         doctests = self._values("--doctest-glob") or ["test*.txt"]

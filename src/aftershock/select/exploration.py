@@ -11,17 +11,35 @@ from aftershock.select.graph import Graph, Seed, members
 from aftershock.select.impact import Impact
 from aftershock.select.nodes import Node, Term
 
+# In a large project, the last few skips can take longer to prove than the tests take to run.
+LARGE = 24_000
+NEARLY_ALL = 0.9
+FIRST_LOOK = 375
 
-def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> None:
-    """`doubtful` are the modules whose own import-time code has changed."""
+
+def explore(
+    impact: Impact, dependents: Dependents, doubtful: Iterable[str], *, is_brief: bool
+) -> None:
+    """`doubtful` are the modules whose own import-time code has changed.
+
+    A brief exploration ends as soon as it has reached every test file.
+    """
     graph = impact.graph
     impact.seeds[:] = [seed for seed in impact.seeds if dependents.can_hold(seed.term)]
+    most = FIRST_LOOK if is_brief else LARGE
     causes = [seed.term for seed in impact.seeds]
     pending = causes + [
         term for path in sorted(doubtful) for term in _doubt(impact, dependents, path)
     ]
     while pending:
-        added = graph.explore(pending, dependents.expand)
+        added = graph.explore(pending, dependents.expand, most)
+        while not graph.is_explored:
+            if is_brief and dependents.share_reached(graph, causes, surely=False) == 1:
+                return
+            if most >= LARGE and dependents.share_reached(graph, causes, surely=True) >= NEARLY_ALL:
+                impact.everything.append(_too_wide(impact))
+                return
+            added += graph.explore((), dependents.expand, most := 2 * most)
         failing = [node.path for node in added if node.kind == nodes.FAILED_IMPORT]
         impact.collect.update(failing)
         seeds = [seed for module in failing for seed in _guarded_imports(dependents, module)]
@@ -37,6 +55,11 @@ def explore(impact: Impact, dependents: Dependents, doubtful: Iterable[str]) -> 
                 pending += _doubt(impact, dependents, path)
 
     _collect_indirect_importers(impact, dependents)
+
+
+def _too_wide(impact: Impact) -> Notice:
+    seed = min(impact.seeds, key=lambda seed: (not seed.code, seed.change))
+    return Notice(Rule.TOO_WIDE, f"{seed.change}, and nearly every test is affected", "", seed.path)
 
 
 def _collect_indirect_importers(impact: Impact, dependents: Dependents) -> None:

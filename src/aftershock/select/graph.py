@@ -1,8 +1,10 @@
 """Walk from a change out to the tests, and solve for all tests at once with one bit for each."""
 
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import reduce
+from functools import cache, reduce
+from itertools import chain
+from math import inf
 from operator import or_
 from typing import NamedTuple
 
@@ -10,7 +12,8 @@ from aftershock.select.nodes import Node, Term, describe
 
 ARROW = " -> "
 
-Steps = tuple[str, "Steps | None"]
+# For each node at one distance: the nodes or seeds before it, and the tests that came by each.
+Level = dict[int, list[tuple[int, int]]]
 
 
 class Seed(NamedTuple):
@@ -51,17 +54,23 @@ class Graph:
         self._terms: list[list[tuple[int, ...]]] = []
 
     def explore(
-        self, terms: Iterable[Term], expand: Callable[[Node], Iterable[Term]]
+        self, terms: Iterable[Term], expand: Callable[[Node], Iterable[Term]], most: float = inf
     ) -> list[Node]:
-        """Add some terms and all that they lead to, and return the nodes that are new."""
-        known = len(self.nodes)
+        """Add some terms and all that they lead to, and return the nodes that were expanded.
+
+        It pauses once `most` nodes are. A solution then holds only some of the affected tests.
+        """
+        known = len(self._terms)
         for term in terms:
             self._term(term)
-        number = known
-        while number < len(self.nodes):
-            self._terms.append(list(dict.fromkeys(map(self._term, expand(self.nodes[number])))))
-            number += 1
-        return self.nodes[known:]
+        while len(self._terms) < min(len(self.nodes), most):
+            found = expand(self.nodes[len(self._terms)])
+            self._terms.append(list(dict.fromkeys(map(self._term, found))))
+        return self.nodes[known : len(self._terms)]
+
+    @property
+    def is_explored(self) -> bool:
+        return len(self._terms) == len(self.nodes)
 
     def solve(self, direct: Mapping[Node, int]) -> "Solution":
         """`direct` gives the tests that depend on a node by themselves."""
@@ -96,14 +105,14 @@ class Graph:
         return number
 
     def _leaves_first(self) -> Iterator[int]:
-        seen = set()
-        stack: list[tuple[int, Iterator[int]]] = [(-1, iter(range(len(self.nodes))))]
+        seen = set(range(len(self._terms), len(self.nodes)))
+        stack: list[tuple[int, Iterator[int]]] = [(-1, iter(range(len(self._terms))))]
         while stack:
             number, children = stack[-1]
             for child in children:
                 if child not in seen:
                     seen.add(child)
-                    stack.append((child, (each for term in self._terms[child] for each in term)))
+                    stack.append((child, chain.from_iterable(self._terms[child])))
                     break
             else:
                 stack.pop()
@@ -133,33 +142,59 @@ class Solution:
         return reasons
 
     def _paths(self, seeds: Sequence[Seed]) -> Iterator[tuple[int, Why]]:
-        """Each affected test once, in groups that share a path."""
+        """Each affected test once, in groups that share a path.
+
+        All tests go out from the seeds together, a step at a time, so that a node is visited only
+        as often as there are distances at which some test first meets it.
+        """
         graph = self._graph
-        queue: deque[tuple[int, int, Steps, Seed]] = deque()
-        seen: dict[int, int] = {}
+        ways = cache(self._ways_on)
+        seen: dict[int, int] = defaultdict(int)
+        levels: list[Level] = [defaultdict(list)]
         unexplained = 0
+        for place, seed in enumerate(seeds):
+            term = graph._term(seed.term)
+            if tests := self._value(term) & ~seen[term[0]]:
+                seen[term[0]] |= tests
+                levels[0][term[0]].append((place, tests))
+                unexplained |= tests
+        while unexplained and (level := levels[-1]):
+            here = {n: reduce(or_, (tests for _, tests in sources)) for n, sources in level.items()}
+            for number, tests in here.items():
+                if arrived := tests & unexplained & self._own[number]:
+                    unexplained &= ~arrived
+                    yield from self._trace_back(levels, number, arrived, seeds)
+            following: Level = defaultdict(list)
+            levels.append(following)
+            for number, tests in here.items():
+                for child, value in ways(number) if (tests := tests & unexplained) else ():
+                    if (onward := tests & value) and (onward := onward & ~seen[child]):
+                        seen[child] |= onward
+                        following[child].append((number, onward))
 
-        def follow(term: tuple[int, ...], tests: int, steps: Steps, seed: Seed) -> None:
-            if tests := tests & self._value(term) & ~seen.get(term[0], 0):
-                seen[term[0]] = seen.get(term[0], 0) | tests
-                queue.append((term[0], tests, steps, seed))
+    def _ways_on(self, number: int) -> list[tuple[int, int]]:
+        terms = sorted(self._graph._terms[number], key=self._order)
+        return [(term[0], value) for term in terms if (value := self._value(term))]
 
-        for seed in seeds:
-            unexplained |= self.tests([seed.term])
-            follow(graph._term(seed.term), unexplained, (seed.change, None), seed)
-        while queue and unexplained:
-            number, tests, steps, seed = queue.popleft()
-            if not (tests := tests & unexplained):
-                continue
-            step = describe(graph.nodes[number])
-            if step and step not in steps[0]:
-                steps = (step, steps)
-            if arrived := tests & self._own[number]:
-                unexplained &= ~arrived
-                yield arrived, Why(_unwind(steps), seed.path, seed.is_local)
-            useful = [term for term in graph._terms[number] if self._values[term[0]] & tests]
-            for term in sorted(useful, key=self._order):
-                follow(term, tests & unexplained, steps, seed)
+    def _trace_back(
+        self, levels: list[Level], last: int, arrived: int, seeds: Sequence[Seed]
+    ) -> Iterator[tuple[int, Why]]:
+        pending: list[tuple[int, tuple[int, ...]]] = [(arrived, (last,))]
+        while pending:
+            group, path = pending.pop()
+            depth = len(levels) - len(path)
+            for source, tests in levels[depth][path[0]]:
+                if tests & group and depth:
+                    pending.append((tests & group, (source, *path)))
+                elif tests & group:
+                    yield tests & group, self._describe(seeds[source], path)
+
+    def _describe(self, seed: Seed, path: Sequence[int]) -> Why:
+        steps = [seed.change]
+        for number in path:
+            step = describe(self._graph.nodes[number])
+            steps += [step] if step and step not in steps[-1] else []
+        return Why(tuple(steps), seed.path, seed.is_local)
 
     def _order(self, term: tuple[int, ...]) -> tuple[int, list[Node]]:
         return len(term), [self._graph.nodes[number] for number in term]
@@ -169,14 +204,6 @@ class Solution:
         for other in term[1:]:
             tests &= self._values[other]
         return tests
-
-
-def _unwind(steps: Steps | None) -> tuple[str, ...]:
-    path = []
-    while steps is not None:
-        path.append(steps[0])
-        steps = steps[1]
-    return tuple(reversed(path))
 
 
 def bitmap(numbers: Iterable[int]) -> int:

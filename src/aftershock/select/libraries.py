@@ -36,6 +36,8 @@ class Libraries:
     def _spell_attribute(self, name: str) -> bool:
         """Duck typing needs the name somewhere: `.write`, or "write" for getattr."""
         word = re.escape(name.encode())
+        if name.encode() not in self._text:
+            return False
         # The name comes first, since a pattern that begins with a literal is far quicker.
         return re.search(rb"""%b\b(?<=[.'"]%b)""" % (word, word), self._text) is not None
 

@@ -35,6 +35,7 @@ OPAQUE = "opaque"
 # The baseline.
 FACT = "fact"
 TRACE = "trace"
+TRACES = "traces"  # `number` is a bitmap of them
 PROBED = "probed"  # a test file whose collection has to be tried again
 KEPT = "kept"  # work that a function may have kept; `number` is its index
 UNENTERED = "unentered"  # the tests that ran none of these lines

@@ -48,6 +48,9 @@ class Opened(NamedTuple):
     def store(self) -> Store:
         return Store.of(self.workspace.tree.root / self.discovery.project)
 
+    def briefly(self) -> "Opened":
+        return self._replace(workspace=self.workspace._replace(is_brief=True))
+
     def focused_on(self, paths: Collection[str]) -> "Opened":
         return self._replace(workspace=self.workspace._replace(focus=paths))
 

@@ -31,7 +31,7 @@ class ColdCheck:
         self._files = files
         self._seeds = [*self.impact.seeds, *self.impact.unless_loaded.values()]
         self.reach = Reach(since, self.impact)
-        if self.impact.everything:
+        if self.impact.everything or not self.impact.graph.is_explored:
             return
         dependents = self.analysis.dependents
         # Only pytest can say which tests carry the mark, so their files have to be collected.

@@ -15,14 +15,15 @@ from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents, unit_node
 from aftershock.select.effects import Knowledge
 from aftershock.select.features import is_dunder
-from aftershock.select.graph import bitmap
+from aftershock.select.graph import Graph, bitmap, members
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import EVERYTHING, Node, Terms, narrowed
+from aftershock.select.nodes import EVERYTHING, Node, Term, Terms, narrowed
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, root_masks
 
 WRAPPED = model.DECORATED | model.CACHED
+FEW_TRACES = 8
 
 
 def fact_node(fact: str) -> Node:
@@ -37,12 +38,15 @@ class RecordedDependents(Dependents):
         self.libraries = Libraries(baseline.summary.environment.libraries)
         self._direct: dict[Node, int] = {}
         self._rows = cache(self._load_rows)
+        self._lines_by_trace = cache(self._load_lines_by_trace)
+        self._traces_of = cache(self._find_traces)
         self._ever_ran = cache(lambda path: reduce(or_, (row[0] for row in self._rows(path)), 0))
         self._rules |= {
             nodes.RAN: self._of_lines,
             nodes.UNENTERED: self._of_unentered,
             nodes.FACT: self._of_fact,
             nodes.TRACE: self._of_trace,
+            nodes.TRACES: lambda node: self._charge(node, 0, members(node.number)),
             nodes.FIXTURE: lambda node: iter([fact_node(facts.REQUESTED + node.name)]),
             nodes.OPAQUE: lambda node: iter([fact_node(facts.OPAQUE)]),
         }
@@ -54,6 +58,10 @@ class RecordedDependents(Dependents):
 
     def masks(self, wanted: Iterable[Node]) -> dict[Node, int]:
         return root_masks(self.tests, wanted) | self._direct
+
+    def share_reached(self, graph: Graph, terms: list[Term], *, surely: bool) -> float:
+        tests = graph.solve(self.masks(graph.nodes)).tests(terms)
+        return tests.bit_count() / len(self.tests) if self.tests else 1
 
     # Traces.
 
@@ -103,7 +111,12 @@ class RecordedDependents(Dependents):
             if trace and trace.kind == facts.COLLECTION:
                 shared.remove(number)
                 yield Node(nodes.PROBED, trace.name)
-        yield from self._charge(node, tests, sorted(shared))
+        if len(shared) < FEW_TRACES:
+            yield from self._charge(node, tests, sorted(shared))
+        else:
+            # Whole modules tend to run beneath the same hundreds of caches.
+            self._direct[node] = tests
+            yield Node(nodes.TRACES, number=bitmap(shared))
 
     def _of_unentered(self, node: Node) -> Terms:
         every_test = (1 << len(self.tests)) - 1
@@ -195,10 +208,12 @@ class RecordedDependents(Dependents):
     def ran_beneath(self, root: Place, path: str, step: model.Unit) -> bool:
         if root[0] not in self._traced_modules:
             return True
-        traces = self._traces_of(*root)
         return any(
-            ran & step.lines and traces.intersection(shared) for ran, _, shared in self._rows(path)
+            self._lines_by_trace(path).get(each, 0) & step.lines for each in self._traces_of(*root)
         )
+
+    def _load_lines_by_trace(self, path: str) -> dict[int, int]:
+        return {trace: lines for lines, _, shared in self._rows(path) for trace in shared}
 
     @cached_property
     def _import_traces(self) -> dict[Place, int]:
@@ -210,7 +225,7 @@ class RecordedDependents(Dependents):
         """Those whose statements were told apart, unlike a plugin's or a child process's."""
         return {path for path, unit in self._import_traces if unit >= 0}
 
-    def _traces_of(self, path: str, index: int) -> set[int]:
+    def _find_traces(self, path: str, index: int) -> set[int]:
         """A class's members, and statements that share a line, share a trace."""
         units = self.project.outline(path).units
         candidates = [index]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from aftershock.baseline.model import Baseline
 from aftershock.select import observing
-from aftershock.select.graph import Solution, Why
+from aftershock.select.graph import Solution, Why, members
 from aftershock.select.impact import Impact
 from aftershock.select.suite import file_of
 from aftershock.select.workspace import Workspace
@@ -56,14 +56,16 @@ class RecordCheck:
         around = SurroundingChanges(analysis, baseline.summary.environment, self.environment)
         self.impact = impact = analysis.run(around.seeds, around.everything)
         self.unsettles_origin = around.unsettles_origin or bool(impact.everything)
-        if impact.graph.nodes:
+        if impact.graph.nodes and not impact.everything:
             dependents = analysis.dependents
             assert isinstance(dependents, RecordedDependents)
             solution = self.solution = impact.graph.solve(dependents.masks(impact.graph.nodes))
             self.affected = solution.explain(impact.seeds, dependents.tests)
+            others = ~solution.tests(seed.term for seed in impact.seeds)
             for module, seed in impact.unless_loaded.items():
-                if found := solution.explain([seed], dependents.tests):
-                    self.unless_loaded[module] = found
+                if late := solution.tests([seed.term]) & others:
+                    why = Why((seed.change, "it imports that while it runs"), module)
+                    self.unless_loaded[module] = {dependents.tests[n]: why for n in members(late)}
         for test in baseline.tests if impact.must_run else ():
             if reason := impact.demanded(test):
                 self.affected[test] = reason

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-# Scanning all sources for one word is quick, but after this many an index is quicker.
-SCANS_BEFORE_INDEX = 120
+# Rough costs in nanoseconds: of a scan for one word, by the byte and once, and of an index.
+SCAN_COST, PATTERN_COST, INDEX_COST = 0.3, 150_000, 15
 WORD = re.compile(rb"\w+")
 # Each begins with a literal, which is quick to search for.
 FROM_IMPORT = re.compile(rb"from[ \t\\\r\n]+(\w+)[\w.]*[ \t\\\r\n]+import\b")
@@ -14,6 +14,7 @@ PLAIN_IMPORT = re.compile(
     rb"import(?:(?<=[\n:;\t\xbf]import)|(?<=[\s:;] import)|(?<=^import))((?:[\w., \t]|\\\r?\n)+)"
 )
 FIRST_WORD = re.compile(rb"(?:^|,)[\s\\]*(\w+)")
+SEPARATORS = bytes(byte if WORD.match(bytes([byte])) else ord(" ") for byte in range(256))
 ESCAPED_WORD = re.compile(rb"\\[nrt](\w+)")
 
 
@@ -24,11 +25,15 @@ class Sources:
         self._paths = list(paths)
         self._read = read
         self._index: dict[bytes, list[str]] | None = None
-        self._scans = 0
+        self._spent = 0.0
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:
         return {path: self._read(path) for path in self._paths}
+
+    @cached_property
+    def _size(self) -> int:
+        return sum(map(len, self._texts.values()))
 
     @cached_property
     def importing(self) -> dict[str, list[str]]:
@@ -45,10 +50,10 @@ class Sources:
             # Its bytes depend on the file's encoding.
             return [path for path, text in self._texts.items() if not text.isascii()]
         needle = max(WORD.findall(word.encode()), key=len, default=b"")
-        self._scans += 1
+        self._spent += self._size * SCAN_COST + PATTERN_COST
         if not needle:
             return list(self._texts)
-        if self._scans < SCANS_BEFORE_INDEX:
+        if self._spent < self._size * INDEX_COST:
             found = [path for path, text in self._texts.items() if needle in text]
             # The word comes first, since a pattern that begins with a literal is far quicker.
             starts = rb"(?:(?<!\w%b)|(?<=__%b)|(?<=\\[nrt]%b))" % (needle, needle, needle)
@@ -58,7 +63,7 @@ class Sources:
             self._index = defaultdict(list)
             for path, text in self._texts.items():
                 # In "\nname" the word is `name`, and in a path such as r"a\name" it is too.
-                words = {*WORD.findall(text), *ESCAPED_WORD.findall(text)}
+                words = {*text.translate(SEPARATORS).split(), *ESCAPED_WORD.findall(text)}
                 for each in words.union(*(w.split(b"__") for w in words if b"__" in w)):
                     self._index[each].append(path)
         return self._index.get(needle, [])

@@ -29,6 +29,8 @@ class Workspace(NamedTuple):
     started_ns: int
     # If given, the only files whose changes count. Then the surroundings do not count either.
     focus: Collection[str] | None = None
+    # Whether only the selected files are wanted, and neither single tests nor evidence.
+    is_brief: bool = False
 
     @classmethod
     def open(cls, tree: Tree, settings: Settings, started_ns: int = 0) -> "Workspace":
