@@ -121,9 +121,9 @@ def test_names_stay_text_and_the_comment_has_the_setting_that_lifts_a_full_run(h
 def test_a_second_use_in_a_job_replaces_the_first(host, actions):
     host.push("topic", edited(sample.TOUCH_TAX))
     job = actions.push("topic").use(mode="canary")
-    assert "--impact-canary" in job.project.env["PYTEST_ADDOPTS"]
+    assert "--impact-canary" in job.project.env["AFTERSHOCK_OPTIONS"]
     job.use(shard="4/3")
-    assert job.project.env["PYTEST_ADDOPTS"] == job.project.env["AFTERSHOCK_SELECTION"] == ""
+    assert job.project.env["AFTERSHOCK_OPTIONS"] == job.project.env["AFTERSHOCK_SELECTION"] == ""
     assert "the input `shard` is '4/3'" in job.commands[0][1]
 
 
@@ -143,7 +143,7 @@ def test_the_projects_own_environment_is_found_and_must_have_pytest(actions):
     venv.create(job.project.root / ".venv", symlinks=True)
     job.use(mode="enforce")
     assert f"{python} does not have pytest" in job.commands[0][1]
-    assert "PYTEST_ADDOPTS" not in job.project.env
+    assert "AFTERSHOCK_OPTIONS" not in job.project.env
     assert (job.outputs["decision"], job.failed_steps) == ("everything", [])
 
 
@@ -164,5 +164,5 @@ def test_shards_follow_one_plan_and_their_baselines_are_merged(host, actions):
     actions.artifacts.clear()
     number = opened(host, edited(("shop/prices.py", "if is_member:", "if bool(is_member):")))
     unplanned = actions.pull_request(number).use(mode="enforce", shard="1/2")
-    assert "no plan" in unplanned.summary and "PYTEST_ADDOPTS" not in unplanned.project.env
+    assert "no plan" in unplanned.summary and "AFTERSHOCK_OPTIONS" not in unplanned.project.env
     assert run_shards(lambda: actions.pull_request(number)) == PRICES - {"test_tax"}

@@ -251,3 +251,15 @@ def test_canary_raises_an_alarm_when_a_skipped_test_fails(build, tmp_path, argum
     assert result.status == 1
     assert "CANARY ALARM" in result.output
     assert "hidden 1 failure:\n  tests/test_weather.py::test_weather" in result.output
+
+
+def test_report_from_a_complete_baseline_holds_for_any_base(recorded):
+    report_of(recorded, "--base", "auto")
+    assert recorded.aftershock("verify", "report.json", "--base", "auto").status == 0
+
+
+def test_report_that_lay_about_while_recording_is_not_missed_later(cold):
+    report_of(cold)
+    cold.record()
+    cold.remove("report.json")
+    assert report_of(cold)["changes"] == []

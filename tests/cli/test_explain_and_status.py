@@ -89,3 +89,4 @@ def test_status_names_what_limits_selection_with_its_remedy(build):
     assert "a child process or dynamic code" in out
     assert "See tests/test_child.py" in out
     assert "sys.executable" in out
+    assert "impact_always" not in out

@@ -278,3 +278,8 @@ def test_file_that_takes_the_output_is_no_change(cold):
 def test_what_is_vouched_for_to_acquit_is_inert_unless_it_is_code(cold, vouching):
     cold.write(vouching).commit().write({"notes.dat": "a"}).edit(*BREAK_GREET)
     assert cold.select() == {NAMES: []}
+
+
+def test_path_that_pytest_would_refuse_gives_way_to_its_folder(cold):
+    cold.write({"tests/old[1]/test_a.py": NEW_TEST})
+    assert cold.select() == {"tests": []}

@@ -21,7 +21,7 @@ def parsed(monkeypatch):
         sources.append(source)
         return build_outline(source)
 
-    monkeypatch.setattr(cache, "build_outline", build)
+    monkeypatch.setattr("aftershock.outline.build.build_outline", build)
     return sources
 
 

@@ -98,3 +98,19 @@ def test_baselines_of_different_code_are_refused_and_nothing_is_lost(recorded, t
 def test_malformed_shard_is_a_usage_error(cold, text):
     result = cold.pytest(f"--impact-shard={text}")
     assert (result.status, "not of the form I/N" in result.output) == (4, True)
+
+
+@pytest.mark.parametrize("arguments", [[], ["--impact-canary"]])
+@pytest.mark.parametrize("variables", [{"TZ": "UTC"}, {"FLAVOUR": "mint"}])
+def test_machine_that_selects_more_than_the_others_shifts_no_test(
+    build, tmp_path, variables, arguments
+):
+    reader = "import os\n\ndef test_a_flavour():\n    os.environ.get('FLAVOUR')\n"
+    project = build({"tests/test_a.py": reader})
+    for edit in (TOUCH_GREET, TOUCH_TAX, sample.TOUCH_SHOUT):
+        project.edit(*edit)
+    shards = [project.copy(tmp_path / name) for name in "ab"]
+    shards[0].env |= variables
+    ran = all_that_ran(run_shards(shards, *arguments))
+    assert len(ran) == len(set(ran))
+    assert set(ran) >= (ALL if arguments else {"test_greet", "test_shout", "test_tax"})

@@ -17,8 +17,7 @@ AFTERSHOCK = (sys.executable, "-P", "-m", "aftershock")
 # In the Action's temporary folder. A plan is handed to its shards whole.
 SUMMARY, REPORT_FILE, PAGE, BASELINE = "summary.md", "report.json", "report.html", "baseline.db"
 SELECTION_VARIABLE = "AFTERSHOCK_SELECTION"
-# What an earlier use of the Action in this job has added to PYTEST_ADDOPTS.
-ADDED_VARIABLE = "AFTERSHOCK_ADDED_OPTIONS"
+OPTIONS_VARIABLE = "AFTERSHOCK_OPTIONS"
 REMARKS = {
     REPORT: "Every test still runs, since the Action's `mode` is `report`. `enforce` skips them.",
     CANARY: "Every test still runs, and pytest raises an alarm if one of those fails.",
@@ -88,22 +87,13 @@ def conclude(folder: Path, summary: str) -> None:
 
 
 def steer_pytest(flags: list[str], selection: Path | None = None) -> None:
-    variables = {SELECTION_VARIABLE: str(selection)} if selection else {}
-    if flags:
-        # By name too, for a project that turns off the loading of installed plugins.
-        added = " -p aftershock " + " ".join(flags)
-        options = os.environ.get("PYTEST_ADDOPTS", "") + added
-        variables |= {"PYTEST_ADDOPTS": options, ADDED_VARIABLE: added}
-    runner.export(variables)
+    runner.export({SELECTION_VARIABLE: str(selection or ""), OPTIONS_VARIABLE: " ".join(flags)})
 
 
 def release_pytest() -> None:
     """Undo `steer_pytest`, for a job that tests a second project."""
-    variables = {SELECTION_VARIABLE: ""} if os.environ.get(SELECTION_VARIABLE) else {}
-    if added := os.environ.get(ADDED_VARIABLE):
-        options = os.environ.get("PYTEST_ADDOPTS", "").replace(added, "")
-        variables |= {"PYTEST_ADDOPTS": options, ADDED_VARIABLE: ""}
-    runner.export(variables)
+    if os.environ.get(SELECTION_VARIABLE) or os.environ.get(OPTIONS_VARIABLE):
+        steer_pytest([])
 
 
 def _verified(file: Path, base: str) -> Report:

@@ -29,11 +29,11 @@ def run_to_end(
     except subprocess.TimeoutExpired:
         return None
     finally:
-        _kill_tree(process)
+        kill_tree(process)
         process.wait()
 
 
-def _kill_tree(process: subprocess.Popen[bytes]) -> None:
+def kill_tree(process: subprocess.Popen[bytes]) -> None:
     if sys.platform == "win32":
         if process.poll() is None:
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)

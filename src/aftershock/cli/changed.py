@@ -14,6 +14,7 @@ from aftershock.local.named_files import choose
 from aftershock.local.parts import EarlierParts
 from aftershock.local.process import PLUGIN, run_module
 from aftershock.repo import outputs
+from aftershock.report.targets import as_argument
 from aftershock.select.bases import Base
 from aftershock.select.opening import Request, open_project
 from aftershock.select.suite import file_of
@@ -113,12 +114,5 @@ def _pytest(tests: Sequence[str], arguments: Sequence[str], folder: Path) -> int
     # Whole files, or else everything, take fewer words.
     forms: tuple[Sequence[str], ...] = (tests, sorted(set(map(file_of, tests))), [])
     tests = next(each for each in forms if len(" ".join(each)) <= LONGEST_COMMAND)
-    status = run_module("pytest", [*map(_as_argument, tests), *arguments], folder)
+    status = run_module("pytest", [*map(as_argument, tests), *arguments], folder)
     return OK if status == NO_TESTS_COLLECTED else status if status >= 0 else FOUND_PROBLEM
-
-
-def _as_argument(test: str) -> str:
-    if "[" in file_of(test):
-        # pytest refuses such a path, but collects it from a folder above.
-        test = test.partition("[")[0].rpartition("/")[0] or "."
-    return f"./{test}" if test.startswith(("-", "@")) else test

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from aftershock.audit.processes import _kill_tree
+from aftershock.audit.processes import kill_tree
 from aftershock.repo import git
 
 SECONDS_FOR_TEARDOWN = 10
@@ -37,5 +37,5 @@ def run_module(module: str, words: Sequence[str], folder: Path) -> int:
             process.wait(SECONDS_FOR_TEARDOWN)
         raise
     finally:
-        _kill_tree(process)
+        kill_tree(process)
         process.wait()

@@ -68,9 +68,7 @@ class Saves:
     def _scan(self) -> dict[str, Version]:
         tree = WorkingTree(self._root)
         tree.leave_out(outputs.redirected_output(tree))
-        for path in tree.untracked | tree.ignored:
-            if kinds.is_tooling(path) or outputs.is_stray_report(tree, path):
-                tree.leave_out([path])
+        tree.leave_out(list(filter(kinds.is_tooling, tree.untracked | tree.ignored)))
         versions = {}
         for path, digest in tree.digests.items():
             with suppress(OSError):

@@ -13,6 +13,8 @@ import pytest
 
 SESSION = "aftershock-session"
 SELECTION_VARIABLE = "AFTERSHOCK_SELECTION"
+# Like PYTEST_ADDOPTS, but harmless to a pytest that does not have this plugin.
+OPTIONS_VARIABLE = "AFTERSHOCK_OPTIONS"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -57,8 +59,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(
-    early_config: pytest.Config, args: list[str]
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None, object, object]:
+    if flags := os.environ.get(OPTIONS_VARIABLE, "").split():
+        args[:0] = flags
+        given = vars(parser.parse_known_args(args)).items()
+        vars(early_config.known_args_namespace).update(e for e in given if "impact" in e[0])
     # Recording has to begin before the first conftest runs.
     _start(early_config, early_config.known_args_namespace, args)
     return (yield)
@@ -98,6 +104,6 @@ def own_imports() -> Iterator[None]:
 
 def _shard(text: str) -> tuple[int, int]:
     number, _, count = text.partition("/")
-    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
-        raise ArgumentTypeError(f"{text!r} is not of the form I/N, with I from 1 to N")
+    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count) <= 10_000):
+        raise ArgumentTypeError(f"{text!r} is not of the form I/N, with 1 <= I <= N <= 10,000")
     return int(number), int(count)

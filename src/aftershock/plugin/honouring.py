@@ -27,23 +27,31 @@ class Honouring:
     a test is therefore skipped only if the baseline still lets it be.
     """
 
-    def __init__(self, file: Path, tree: Tree) -> None:
+    def __init__(self, file: Path) -> None:
         self._name = file.name
         try:
             report = read_report(file)
         except UserError as error:
             raise Doubt(Rule.SELECTION_REJECTED, error.cause, error.remedy) from None
-        tree.leave_out(outputs.strays(tree, report["tree"]["outputs"]))
-        if outputs.fingerprint(tree) != report["tree"]["fingerprint"]:
-            raise self._rejection("was made for other files than these")
-        if report["decision"] == "everything":
-            causes = [finding["cause"] for finding in report["rules"]]
-            raise self._rejection(f"selects everything: {''.join(causes[:1])}", remedy="")
+        self._tree, self._rules = report["tree"], report["rules"]
+        self._is_everything = report["decision"] == "everything"
         self._inputs, self._baseline = report["inputs"], report["baseline"]
         self.needs_baseline = self._baseline is not None
         self._reasons = {each["test"]: ARROW.join(each["reason"]) for each in report["selected"]}
         self._skipped = {each["test"] for each in report["skipped"]}
         self._skipped_files = set(map(file_of, self._skipped)) - set(map(file_of, self._reasons))
+
+    @property
+    def listed(self) -> frozenset[str]:
+        return frozenset(self._reasons)
+
+    def check_tree(self, tree: Tree) -> None:
+        tree.leave_out(outputs.strays(tree, self._tree["outputs"]))
+        if outputs.fingerprint(tree) != self._tree["fingerprint"]:
+            raise self._rejection("was made for other files than these")
+        if self._is_everything:
+            causes = [finding["cause"] for finding in self._rules]
+            raise self._rejection(f"selects everything: {''.join(causes[:1])}", remedy="")
 
     def base(self, otherwise: Base) -> Base:
         commit = self._inputs["base_commit"]

@@ -19,6 +19,7 @@ from aftershock.baseline.store import Store
 from aftershock.outline.cache import collector_paused
 from aftershock.plugin import idle, own_imports
 from aftershock.plugin.configuration import describe_suite
+from aftershock.plugin.sharding import Sharding
 from aftershock.repo import git, outputs
 from aftershock.repo.bytecode import remove_stale_bytecode
 from aftershock.repo.tree import WorkingTree, changed_paths, path_from
@@ -67,7 +68,8 @@ class Run:
         self.notices: list[Notice] = []
         self.items: Items | None = None
         self.hooks: RecordingHooks | None = None
-        self.shard: Shard | None = None
+        shard = options.impact_shard
+        self.sharding = Sharding(Shard.of(shard, "", None)) if shard else None
         self.honouring: Honouring | None = None
         self._coverage: Coverage | None = None
         self._config = config
@@ -93,20 +95,26 @@ class Run:
             tree.leave_out(outputs.strays(tree, [path_from(root, folder / options.impact_diff)]))
         code = tree.code_digest() if options.impact_shard else ""
         if options.impact_selection and not self.is_record_run:
-            from aftershock.plugin.honouring import Honouring
-
-            self.honouring = Honouring(folder / options.impact_selection, tree)
-            self.plan.base = self.honouring.base(self.plan.base)
+            with doubts_into(self.plan.everything):
+                self._read_report(folder / options.impact_selection, tree)
         is_trusting = self.honouring is not None and not self.honouring.needs_baseline
         if not (options.impact_cold or (is_trusting and not _records(options))):
             self._store = Store.of(project)
             self._load_baseline(self._store, tree)
         if options.impact_shard:
-            self.shard = Shard.of(options.impact_shard, code, self._baseline)
+            listed = self.honouring.listed if self.honouring else None
+            self.sharding = Sharding(Shard.of(options.impact_shard, code, self._baseline), listed)
         if self._baseline and arguments is not None and not self.plan.everything:
             self.is_idle = idle.settle(self.plan, config, arguments, workspace, self._baseline)
         if not self.is_idle:
             self._prepare(workspace, tree, options)
+
+    def _read_report(self, file: Path, tree: WorkingTree) -> None:
+        from aftershock.plugin.honouring import Honouring
+
+        self.honouring = Honouring(file)
+        self.honouring.check_tree(tree)
+        self.plan.base = self.honouring.base(self.plan.base)
 
     def _prepare(self, workspace: Workspace, tree: WorkingTree, options: Namespace) -> None:
         """The imports wait, since they take longer than all that an idle run does."""
@@ -152,7 +160,7 @@ class Run:
         with self._deciding(self._workspace):
             suite = describe_suite(config, self.items, options)
             workspace = self._workspace = self._workspace._replace(suite=suite)
-            if self.honouring is not None:
+            if self.honouring is not None and not plan.everything:
                 self.honouring.check(workspace, self._baseline, self._coverage)
                 if not self.honouring.needs_baseline:
                     plan.scope = suite.scope
@@ -162,6 +170,8 @@ class Run:
                 plan.make(workspace, self._check)
                 if self._check is None:
                     plan.add_cold(workspace, None, self._coverage)
+                if self.sharding is not None:
+                    self.sharding.prepare(plan, workspace, self._check, self._coverage)
             # A baseline may have made the base needless, but a mistake in it should still show.
             if plan.base.ref != "HEAD" or config.option.impact_explain_json or not self._baseline:
                 self._resolve_base(workspace)

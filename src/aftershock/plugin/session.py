@@ -11,14 +11,13 @@ import pytest
 
 from aftershock.baseline.model import FAILED, Due, Split
 from aftershock.baseline.recording import Recording, Sweep
-from aftershock.plugin import SELECTION_VARIABLE, internals
+from aftershock.plugin import OPTIONS_VARIABLE, SELECTION_VARIABLE, internals
 from aftershock.plugin.configuration import describe_call, describe_options
 from aftershock.plugin.run import Run, doubts_into, not_saved
 from aftershock.report import document, terminal
 from aftershock.report.outcome import Outcome, Selection
 from aftershock.rules import Notice
-from aftershock.select.plan import Verdict
-from aftershock.select.shards import Shard
+from aftershock.select.plan import Test, Verdict
 from aftershock.select.suite import is_in_scope
 from aftershock.wording import PREFIX
 
@@ -65,7 +64,7 @@ class Session:
     def pytest_sessionstart(self) -> None:
         run = self._run
         if from_controller := getattr(self._config, "workerinput", {}).get(KEY):
-            run.plan, run.honouring, run.shard = pickle.loads(from_controller)
+            run.plan, run.honouring, run.sharding = pickle.loads(from_controller)
             return
         if run.is_idle:
             internals.keep_cached_ids(self._config)
@@ -81,15 +80,16 @@ class Session:
     def pytest_configure_node(self, node: Any) -> None:
         run = self._run
         run.decide_the_rest()
-        node.workerinput[KEY] = pickle.dumps((run.plan, run.honouring, run.shard))
+        node.workerinput[KEY] = pickle.dumps((run.plan, run.honouring, run.sharding))
 
     # Collection.
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> bool | None:
         # xdist has started its workers by now. A pytest that a test starts is another project's.
-        if report := os.environ.pop(SELECTION_VARIABLE, None):
-            self._config.add_cleanup(lambda: os.environ.update({SELECTION_VARIABLE: report}))
+        names = os.environ.keys() & {SELECTION_VARIABLE, OPTIONS_VARIABLE}
+        hidden = {name: os.environ.pop(name) for name in names}
+        self._config.add_cleanup(lambda: os.environ.update(hidden))
         return self._run.is_idle or None
 
     @pytest.hookimpl(wrapper=True)
@@ -134,28 +134,28 @@ class Session:
                 for f, v in zip(files, verdicts, strict=True)
             ]
         self._verdicts = [(item.nodeid, each) for item, each in zip(items, verdicts, strict=True)]
-        judged = [
-            pair for pair in zip(items, verdicts, strict=True) if pair[1].runs or self._is_canary
+        kept = [
+            item for item, each in zip(items, verdicts, strict=True) if each.runs or self._is_canary
         ]
-        kept = self._own_share(judged)
+        kept = self._own_share(items, verdicts, kept) if run.sharding else kept
         if len(kept) < len(items):
             running = set(kept)
             config.hook.pytest_deselected(items=[item for item in items if item not in running])
             items[:] = kept
         return result
 
-    def _own_share(self, judged: list[tuple[pytest.Item, Verdict]]) -> list[pytest.Item]:
-        run, option = self._run, self._config.option.impact_shard
-        if option is None:
-            return [item for item, _ in judged]
+    def _own_share(
+        self, items: list[pytest.Item], verdicts: list[Verdict], selected: list[pytest.Item]
+    ) -> list[pytest.Item]:
+        run = self._run
+        assert run.sharding is not None
         # Even where nothing else works, each test has to run exactly once.
-        shard = run.shard or Shard.of(option, "", None)
-        ids = {item: run.items.id_of(item) if run.items else item.nodeid for item, _ in judged}
-        shared = [ids[item] for item, verdict in judged if not verdict.is_local]
-        self._split = shard.divide(shared, [ids[item] for item, each in judged if each.is_local])
-        owners = self._split.owners
-        self._elsewhere = [test for test in ids.values() if owners[test] != shard.number]
-        return [item for item, test in ids.items() if owners[test] == shard.number]
+        tests = [run.items.as_test(i) if run.items else Test(i.nodeid, False, tuple) for i in items]
+        ids = {item: test.id for item, test in zip(items, tests, strict=True)}
+        self._split = run.sharding.divide(tests, verdicts)
+        owners, number = self._split.owners, run.sharding.number
+        self._elsewhere = [ids[item] for item in selected if owners[ids[item]] != number]
+        return [item for item in selected if owners[ids[item]] == number]
 
     # The end.
 

@@ -44,6 +44,12 @@ TOOLING = """
     .coverage coverage.xml coverage.json *.lcov junit*.xml *.log *.orig *.rej
 """
 SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".xml", ".env")
+REPORT_SUFFIXES = (".json", ".xml", ".html", ".md")
+REPORT = (
+    rb'\{\r?\n  "(?:impact_base|aftershock_report)"'
+    rb'|<\?xml[^>]*><testsuites[^>]*><testsuite name="pytest"'
+    rb"|(?:<!DOCTYPE html>\s*)?<!-- aftershock report -->"
+)
 TOOLING_FOLDERS = frozenset(
     {".github", ".gitlab", ".gitea", ".circleci", ".ci", ".devcontainer", ".vscode", ".idea"}
 )
@@ -71,6 +77,11 @@ def is_native(path: str) -> bool:
 def is_resource(path: str) -> bool:
     is_code = is_python(path) or is_native(path)
     return not (is_code or is_manifest(path) or basename(path) in PYTEST_CONFIGS)
+
+
+def is_report(content: bytes) -> bool:
+    """Whether a file begins as our reports and their views do, or pytest's --junitxml."""
+    return re.match(REPORT, content) is not None
 
 
 def is_settings_file(path: str) -> bool:

@@ -1,26 +1,12 @@
 """Tell the files that a selection or a test run has written from those of the project."""
 
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from posixpath import basename
 
 from aftershock.repo import kinds
 from aftershock.repo.tree import Tree, digest_of
-
-SUFFIXES = (".json", ".xml", ".html", ".md")
-# How our reports and their views begin, and pytest's --junitxml.
-REPORT = re.compile(
-    rb'\{\r?\n  "(?:impact_base|aftershock_report)"'
-    rb'|<\?xml[^>]*><testsuites[^>]*><testsuite name="pytest"'
-    rb"|(?:<!DOCTYPE html>\s*)?<!-- aftershock report -->"
-)
-
-
-def is_stray_report(tree: Tree, path: str) -> bool:
-    is_stray = path in tree.untracked or path in tree.ignored
-    return is_stray and path.endswith(SUFFIXES) and _is_report(tree, path)
 
 
 def _may_be_output(tree: Tree, path: str) -> bool:
@@ -49,12 +35,11 @@ def redirected_output(tree: Tree) -> list[str]:
 
 def fingerprint(tree: Tree) -> str:
     """Take this before a baseline has made the tree watch more files."""
-    left_out = {path for path in tree.untracked | tree.ignored if is_stray_report(tree, path)}
-    left_out.update(filter(kinds.is_tooling, tree.ignored))
+    left_out = set(filter(kinds.is_tooling, tree.ignored))
     return digest_of(entry for entry in tree.digests.items() if entry[0] not in left_out)
 
 
 def _is_report(tree: Tree, path: str) -> bool:
     with suppress(OSError):
-        return REPORT.match(tree.read(path)) is not None
+        return kinds.is_report(tree.read(path))
     return False

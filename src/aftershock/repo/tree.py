@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from aftershock.repo import git
+from aftershock.repo import git, kinds
 
 SUBMODULE = "160000"
 SYMLINK = "120000"
@@ -65,10 +65,13 @@ class Tree:
 
     def leave_out(self, paths: Iterable[str]) -> None:
         for path in paths:
-            self.digests.pop(path, None)
-            self.ignored.discard(path)
-            self.untracked.discard(path)
+            self._drop(path)
             self.left_out.add(path)
+
+    def _drop(self, path: str) -> None:
+        self.digests.pop(path, None)
+        self.ignored.discard(path)
+        self.untracked.discard(path)
 
     def code_digest(self) -> str:
         """The same for all checkouts of one state, whatever output their runs have left in them."""
@@ -99,6 +102,9 @@ class WorkingTree(Tree):
         self._take("", listed)
         ignored = os.fsdecode(others).split("\0")[:-1]
         self.watch(path for path in ignored if not path.endswith("/"))
+        # A report that was left behind is no change. If a test reads it, a baseline watches it.
+        for path in filter(self._is_report, self.untracked | self.ignored):
+            self._drop(path)
 
     def read(self, path: str) -> bytes:
         with open(os.path.join(self.root, path), "rb", buffering=0) as file:
@@ -129,6 +135,12 @@ class WorkingTree(Tree):
                 if status.st_mtime_ns in window or status.st_ctime_ns in window:
                     found.add(path)
         return found
+
+    def _is_report(self, path: str) -> bool:
+        if path.endswith(kinds.REPORT_SUFFIXES) and path in self.digests:
+            with suppress(OSError), open(self.root / path, "rb") as file:
+                return kinds.is_report(file.read(500))
+        return False
 
     def _hash(self, path: str, *, is_ignored: bool = False) -> str | None:
         file = self.root / path

@@ -11,7 +11,7 @@ from aftershock.baseline.model import Baseline
 from aftershock.repo.states import CommitTree
 from aftershock.report import model
 from aftershock.report.model import Report, Selected, Skipped, Witness
-from aftershock.rules import Notice, Rule
+from aftershock.rules import Rule
 from aftershock.select import nodes
 from aftershock.select.change import Change
 from aftershock.select.decision import Decision
@@ -39,7 +39,7 @@ def build_report(decision: Decision, fingerprint: str) -> Report:
         "tree": {"fingerprint": fingerprint, "outputs": sorted(tree.left_out)},
         "baseline": _baseline(decision),
         "changes": _changes(decision),
-        "rules": [_finding(notice, decision) for notice in decision.notices],
+        "rules": list(_findings(decision)),
         "untested": [{"path": path, "name": name} for path, name in untested(decision)],
         "selected": selected,
         "skipped": skipped,
@@ -88,24 +88,27 @@ def _changes(decision: Decision) -> list[model.ChangedFile]:
     comparisons += [decision.check.analysis.change] if decision.check else []
     found: dict[str, model.ChangedFile] = {}
     for change in comparisons:
-        for path in filter(change.is_of_project, change.paths):
+        for path in change.paths:
             found[path] = {"path": path, "status": change.status(path)}
     return [found[path] for path in sorted(found)]
 
 
-def _finding(notice: Notice, decision: Decision) -> model.Finding:
-    setting = ""
-    if notice.rule == Rule.UNEXPLAINED_FILE:
-        # One setting lifts all of them, and keeps what the project has listed already.
-        project = decision.opened.discovery.project or "."
-        paths = [each.path for each in decision.notices if each.rule == notice.rule]
-        patterns = [*decision.workspace.settings.inert, *map(_as_pattern, paths)]
-        entries = ", ".join(
-            json.dumps(relpath(each, project), ensure_ascii=False) for each in patterns
-        )
-        setting = f"[tool.aftershock]\ninert = [{entries}]"
-    rule, cause, remedy, path = notice
-    return {"rule": rule, "cause": cause, "remedy": remedy, "path": path, "setting": setting}
+def _findings(decision: Decision) -> Iterator[model.Finding]:
+    notices = decision.notices
+    unexplained = [each.path for each in notices if each.rule == Rule.UNEXPLAINED_FILE]
+    for rule, cause, remedy, path in notices:
+        # One setting lifts all of them, so the first has it.
+        is_first = rule == Rule.UNEXPLAINED_FILE and path == unexplained[0]
+        setting = _inert_setting(decision, unexplained) if is_first else ""
+        yield {"rule": rule, "cause": cause, "remedy": remedy, "path": path, "setting": setting}
+
+
+def _inert_setting(decision: Decision, paths: list[str]) -> str:
+    """It keeps what the project has listed already."""
+    project = decision.opened.discovery.project or "."
+    patterns = (*decision.workspace.settings.inert, *map(_as_pattern, paths))
+    entries = (json.dumps(relpath(each, project), ensure_ascii=False) for each in patterns)
+    return f"[tool.aftershock]\ninert = [{', '.join(entries)}]"
 
 
 def _as_pattern(path: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from aftershock.errors import UserError
 from aftershock.select.decision import Decision
-from aftershock.select.suite import is_in_scope
+from aftershock.select.suite import file_of, is_in_scope
 
 # By file, its node ids, or none for all of it. Everything is said with folders, which end in "/".
 Targets = dict[str, list[str]]
@@ -20,7 +20,9 @@ def targets_of(decision: Decision, within: Sequence[str], start: str) -> Targets
     for path, tests in targets.items():
         if not within or is_in_scope(path.rstrip("/"), within):
             name = _spell(path, start)
-            spelt[name] = [name + test.removeprefix(path) for test in tests]
+            spelt[as_argument(name)] = [
+                as_argument(name) + test.removeprefix(path) for test in tests if "[" not in name
+            ]
     return spelt
 
 
@@ -52,6 +54,12 @@ def _everything(decision: Decision, within: Sequence[str]) -> Targets:
 
 
 def _spell(path: str, start: str) -> str:
-    name = posixpath.relpath(f"/{path}", f"/{start}") + ("/" if path.endswith("/") else "")
-    # pytest would take these for an option, or for a file of arguments.
-    return f"./{name}" if name.startswith(("-", "@")) else name
+    return posixpath.relpath(f"/{path}", f"/{start}") + ("/" if path.endswith("/") else "")
+
+
+def as_argument(test: str) -> str:
+    if "[" in file_of(test):
+        # pytest takes the bracket for a test's parameters, and refuses the path.
+        test = posixpath.dirname(test.partition("[")[0]) or "."
+    # It would take these for an option, or for a file of arguments.
+    return f"./{test}" if test.startswith(("-", "@")) else test

@@ -42,7 +42,8 @@ def problems(report: Report, given: Path, expected: Base | None) -> Iterator[str
         if fingerprint != report["tree"]["fingerprint"]:
             yield "it was made for other files than these"
             return
-        if expected and patch is None:
+        # Where a baseline has decided every test, nothing rests on a base.
+        if expected and patch is None and (commit or not report["baseline"]):
             meant = expected._replace(head=head).resolve(opened.workspace).narrow(root).effective
             if meant != commit:
                 yield f"it compares with {(commit or 'no commit')[:8]}, and not with {expected.ref}"

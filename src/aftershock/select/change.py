@@ -8,7 +8,6 @@ from typing import Literal
 from aftershock import facts
 from aftershock.baseline.model import Baseline
 from aftershock.repo import kinds
-from aftershock.repo.outputs import is_stray_report
 from aftershock.repo.tree import Tree, changed_paths
 from aftershock.select.modules import folders_of
 from aftershock.select.workspace import Workspace
@@ -42,16 +41,10 @@ class Change:
         return self.baseline is not None and facts.OPENED + path in self.baseline.facts
 
     def matters(self, path: str) -> bool:
-        return self.is_of_project(path) and not self.is_vouched_for(path)
-
-    def is_of_project(self, path: str) -> bool:
-        """A report that was left behind is not, unless a test reads it."""
-        return self.was_opened(path) or not is_stray_report(self.workspace.tree, path)
-
-    def is_vouched_for(self, path: str) -> bool:
+        """Whether nobody has vouched that no test depends on a file."""
         settings = self.workspace.settings
         is_assumed = any(fnmatchcase(path, pattern) for pattern in settings.assume_inert)
-        return matches(path, settings.inert) or (is_assumed and kinds.is_resource(path))
+        return not (matches(path, settings.inert) or (is_assumed and kinds.is_resource(path)))
 
     def listings(self, path: str) -> list[str]:
         """The folders that gained or lost an entry by a file."""

@@ -4,14 +4,15 @@ The data has the lines that ran during each test. It does not show the files tha
 its child processes, or the work that a cache, an import or a wide fixture did for it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, reduce
-from operator import or_
+from operator import and_, or_
 from typing import NamedTuple
 
 from aftershock.baseline.coverage import SHARED, Coverage
 from aftershock.outline import model
-from aftershock.outline.model import Unit
+from aftershock.outline.model import Unit, split_chain
 from aftershock.select import features, nodes
 from aftershock.select.calls import Place
 from aftershock.select.cold import ColdDependents
@@ -29,9 +30,10 @@ class Keeper(NamedTuple):
 
     path: str
     function: int
-    # The tests in which it may have done such work, and the functions that it calls by name.
-    fillers: int
+    # The functions that it may call by name, and the tests in which it filled what most others
+    # found filled. In those, anything may have run beneath it.
     callees: frozenset[Place]
+    fillers: int
 
 
 class CoveredDependents(ColdDependents):
@@ -66,14 +68,19 @@ class CoveredDependents(ColdDependents):
         elif header.flags & WRAPPED or not self._is_exhaustive:
             yield self._unentered(path, function)
         for keeper in self._keepers:
-            is_called = (path, function) in keeper.callees
-            if keeper.fillers & tests or (is_called and tests):
+            if keeper.fillers & tests or (tests and (path, function) in keeper.callees):
                 yield Node(nodes.KEPT, keeper.path, number=keeper.function)
 
     def _of_keeper(self, node: Node) -> Terms:
         path, function = node.path, node.number
         header, body = self.project.outline(path).units[function], self._body(path, function)
-        yield self._node(nodes.RAN, path, header, body, self._ran(path, body)[0])
+        served = self._ran(path, body)[0]
+        if not header.flags & (model.GUARDED | model.CACHED) or header.flags & model.PROPERTY:
+            # An object keeps the work, so a test that did all of it had an object of its own.
+            served &= ~reduce(and_, filter(None, self._fills(path, function)), served)
+            served &= ~self._sole_makers(path, header)
+        # There is no line 0, so its bit tells this node from that of the whole body.
+        yield self._node(nodes.RAN, path, header, body | 1, served)
         yield from self.effects.kept_by(path, function)
         if header.flags & WRAPPED:
             yield self._unentered(path, function)
@@ -110,16 +117,55 @@ class CoveredDependents(ColdDependents):
             header = outline.units[index]
             if header.kind != model.DEF or not any(header.start <= n <= header.end for n in lines):
                 continue
-            inside = [outline.units[each] for each in outline.within(index)[1:]]
             entered = self._ran(path, self._body(path, index))[0]
-            fillers = entered if header.flags & model.CACHED or self._is_foreign(path, index) else 0
-            for step in inside:
-                tests = self._ran(path, step.lines)[0] if step.writes or step.mutates else 0
-                # What every caller stores for itself serves no other.
-                fillers |= tests if step.writes or tests != entered else 0
-            is_cache = header.flags & model.GUARDED or fillers
-            callees = self.effects.calls.with_callees([(path, index)] if is_cache else ())
-            yield Keeper(path, index, fillers, frozenset(callees))
+            if header.flags & model.CACHED or self._is_foreign(path, index):
+                fills, users = [entered], self._everyone
+            else:
+                fills, users = self._fills(path, index), entered
+            is_global = any(self.effects.kept_by(path, index))
+            if entered and (is_global or any(each != users for each in fills)):
+                rare = (f for f in fills if 2 * f.bit_count() <= users.bit_count() + 1)
+                yield Keeper(path, index, self._callees((path, index)), reduce(or_, rare, 0))
+
+    def _sole_makers(self, path: str, method: Unit) -> int:
+        """The tests that made an object of a method's class, if none is made for them to share."""
+        outline = self.project.outline(path)
+        holders = {memo.holder for memo in outline.memos if memo.line == method.start}
+        for index in outline.bindings.get(f"{method.owner}.__init__", ()):
+            makers, is_shared = self._ran(path, self._body(path, index))
+            if holders <= {"", "self"} and not is_shared:
+                return makers
+        return 0
+
+    def _fills(self, path: str, function: int) -> list[int]:
+        """For each statement of a function that stores something, the tests that ran it."""
+        steps = self.effects.calls.steps([(path, function)])
+        return [self._ran(path, step.lines)[0] for _, step in steps if step.writes or step.mutates]
+
+    def _callees(self, start: Place) -> frozenset[Place]:
+        """Of the functions that ever ran: those that one names, at any depth, on any object."""
+        found = {start}
+        pending = [start]
+        while pending:
+            for _, step in self.effects.calls.steps([pending.pop()]):
+                chained = (name for chain in step.chains for name in split_chain(chain)[1])
+                for name in (*step.methods, *step.attrs, *chained):
+                    pending += (new := self._by_name.get(name, set()) - found)
+                    found |= new
+        return frozenset(found)
+
+    @cached_property
+    def _by_name(self) -> dict[str, set[Place]]:
+        """A class's name stands for its special methods."""
+        found = defaultdict(set)
+        for path in self._measured:
+            outline = self.project.outline(path)
+            for index in outline.import_time:
+                unit = outline.units[index]
+                if unit.kind == model.DEF and self._ran(path, self._body(path, index))[0]:
+                    is_special = unit.owner and features.is_dunder(unit.binds[0])
+                    found[unit.owner if is_special else unit.binds[0]].add((path, index))
+        return found
 
     def _is_foreign(self, path: str, index: int) -> bool:
         return self.classes.is_shown_to_library(path, index, nodes.DOC)

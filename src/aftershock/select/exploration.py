@@ -99,7 +99,9 @@ def _doubt(impact: Impact, dependents: Dependents, module: str) -> list[Term]:
     if dependents.suite.is_test_file(module) and not dependents.project.importers(module):
         return []
     node = Node(nodes.FAILED_IMPORT, module)
-    impact.unless_loaded[module] = Seed(f"importing {module} may now fail", node, module)
+    impact.unless_loaded[module] = Seed(
+        f"importing {module} may now fail", node, module, is_late=True
+    )
     return [node]
 
 

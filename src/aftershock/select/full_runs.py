@@ -17,7 +17,7 @@ def full_run_causes(change: Change) -> Iterator[Notice]:
             yield _full_run(Rule.FULL_RUN_FILE, path, "full_run lists it")
         elif matches(path, workspace.suite.full_run_patterns):
             yield _full_run(Rule.FULL_RUN_FILE, path, "impact_fallback_files lists it")
-        elif not (change.is_vouched_for(path) or path in workspace.tree.ignored):
+        elif change.matters(path) and path not in workspace.tree.ignored:
             yield from _unbounded_file(change, path)
 
 

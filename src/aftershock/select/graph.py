@@ -25,8 +25,8 @@ class Seed(NamedTuple):
     path: str = ""
     # The qualified name of the code that changed, if it is of a kind that tests should reach.
     code: str = ""
-    # Whether another machine with the same files and packages may not see this change.
-    is_local: bool = False
+    # Whether it counts only unless collection shows that a module can still be imported.
+    is_late: bool = False
 
 
 class Why(NamedTuple):
@@ -34,7 +34,7 @@ class Why(NamedTuple):
 
     steps: tuple[str, ...]
     path: str = ""
-    is_local: bool = False
+    is_late: bool = False
 
     def __str__(self) -> str:
         return ARROW.join(self.steps)
@@ -132,10 +132,10 @@ class Solution:
     def explain(self, seeds: Sequence[Seed], tests: Sequence[str]) -> dict[str, Why]:
         """The affected tests, each with a shortest path from a change."""
         reasons: dict[str, Why] = {}
-        # A change that every machine sees is the better reason. Sets have left the seeds in no
+        # A change is a better reason than an import that may fail. Sets have left the seeds in no
         # fixed order, and equal inputs must give equal reasons.
-        for is_local in (True, False):
-            chosen = [seed for seed in seeds if seed.is_local == is_local]
+        for is_late in (True, False):
+            chosen = [seed for seed in seeds if seed.is_late == is_late]
             chosen.sort(key=lambda seed: (seed.change, self._order(self._graph._term(seed.term))))
             for group, why in self._paths(chosen):
                 reasons |= dict.fromkeys((tests[bit] for bit in members(group)), why)
@@ -194,7 +194,7 @@ class Solution:
         for number in path:
             step = describe(self._graph.nodes[number])
             steps += [step] if step and step not in steps[-1] else []
-        return Why(tuple(steps), seed.path, seed.is_local)
+        return Why(tuple(steps), seed.path, seed.is_late)
 
     def _order(self, term: tuple[int, ...]) -> tuple[int, list[Node]]:
         return len(term), [self._graph.nodes[number] for number in term]

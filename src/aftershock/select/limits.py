@@ -9,7 +9,7 @@ from aftershock import facts
 from aftershock.select import features, mentions, nodes
 from aftershock.select.analysis import Analysis
 from aftershock.select.inquiry import Dependence, Inquiry
-from aftershock.select.nodes import Node
+from aftershock.select.nodes import Node, Term
 from aftershock.select.suite import ALWAYS_MARK, file_of
 
 MOST_PLACES = 3
@@ -79,8 +79,9 @@ def find_limits(inquiry: Inquiry) -> list[Finding]:
     return sorted(findings, key=lambda each: (-len(each[1].files), -len(each[1].tests)))
 
 
-def _start_at(node: Node, analysis: Analysis) -> list[Node]:
-    return [node]
+def _start_at(node: Node, analysis: Analysis) -> list[Term]:
+    # Any file may hold a method of that name, so only its mentions count.
+    return list(analysis.dependents.expand(node)) if node.kind == nodes.ATTRIBUTE else [node]
 
 
 def _places(inquiry: Inquiry, limit: Limit, found: Dependence) -> list[str]:

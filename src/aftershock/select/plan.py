@@ -43,8 +43,8 @@ class Verdict(NamedTuple):
     source: str = ""
     # How long it took last time.
     seconds: float = 0
-    # Whether another machine with the same files, packages and baseline may not run it.
-    is_local: bool = False
+    # Whether it runs only because collection has not imported a module that may now fail.
+    is_late: bool = False
 
 
 class Plan:
@@ -138,8 +138,8 @@ class Plan:
 
     def _absorb(self, impact: Impact, full_runs: list[Notice]) -> None:
         self.changed = sorted({*self.changed, *impact.changed})
-        full_runs += [each for each in impact.everything if each not in full_runs]
-        self.notices += [each for each in impact.notices if each not in self.notices]
+        full_runs[:] = dict.fromkeys((*full_runs, *impact.everything))
+        self.notices[:] = dict.fromkeys((*self.notices, *impact.notices))
 
     def _earlier_trees(
         self, workspace: Workspace, check: RecordCheck | None, coverage: Coverage | None
@@ -187,7 +187,7 @@ class Plan:
         verdicts = [verdict or next(cold) for verdict in known]
         for place, test in enumerate(tests) if self._last_failed else ():
             if test.id in self._last_failed and not verdicts[place].runs:
-                verdicts[place] = Verdict(True, FAILED, verdicts[place].source, is_local=True)
+                verdicts[place] = Verdict(True, FAILED, verdicts[place].source)
         return verdicts
 
     def _by_record(self, test: Test, affected: dict[str, Why]) -> Verdict | None:
@@ -197,7 +197,7 @@ class Plan:
         if test.always:
             return Verdict(True, MARKED, source)
         if why := affected.get(test.id):
-            return Verdict(True, str(why), source, is_local=why.is_local)
+            return Verdict(True, str(why), source, is_late=test.id not in self._affected)
         if due := self._due.get(test.id):
             return Verdict(True, due.reason, source)
         if record := self._baseline and self._baseline.tests.get(test.id):
@@ -220,7 +220,10 @@ class Plan:
             } | reasons
         spared = Verdict(False, self.why_unreached(), COLD)
         found_for = (reasons.get(test.id) for test in tests)
-        return [Verdict(True, str(why), COLD) if why else spared for why in found_for]
+        return [
+            Verdict(True, str(why), COLD, is_late=why.is_late) if why else spared
+            for why in found_for
+        ]
 
     def why_unreached(self) -> str:
         sinces = (reach.since if " " in reach.since else reach.since[:8] for reach in self.reaches)

@@ -30,6 +30,8 @@ class RecordCheck:
             self.environment = observing.observe(workspace, summary.environment)
         self.impact = Impact.empty([])
         self.unsettles_origin = False
+        # Whether options, packages or variables differ.
+        self.has_moved = False
         self.solution: Solution | None = None
         self.affected: dict[str, Why] = {}
         # By module: tests that are affected unless collection has imported it.
@@ -54,6 +56,7 @@ class RecordCheck:
 
         analysis, baseline = self.analysis, self.baseline
         around = SurroundingChanges(analysis, baseline.summary.environment, self.environment)
+        self.has_moved = bool(around.seeds or around.everything)
         self.impact = impact = analysis.run(around.seeds, around.everything)
         self.unsettles_origin = around.unsettles_origin or bool(impact.everything)
         if impact.graph.nodes and not impact.everything:

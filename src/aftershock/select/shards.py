@@ -1,7 +1,8 @@
 """Split a selection between machines that cannot talk to one another."""
 
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from math import fsum
 from typing import NamedTuple
 from zlib import crc32
 
@@ -26,20 +27,26 @@ class Shard(NamedTuple):
             split = Split(code, count, {})
         return cls(number, split, baseline.durations if baseline else {})
 
-    def divide(self, shared: Sequence[str], local: Sequence[str]) -> Split:
-        """`local` are the tests that other machines may not select, so they must shift no other."""
-        owners = dict(self.split.owners) or self._balance(shared)
-        for test in (*shared, *local):
+    def divide(self, shared: Iterable[str], found: Iterable[str]) -> Split:
+        """`shared` are the tests that every shard selects, and `found` all that this one has.
+
+        Whatever else a shard selects must shift no other test, so those are dealt out in advance.
+        """
+        owners = dict(self.split.owners)
+        if not owners:
+            loads = [(0.0, number + 1) for number in range(self.split.shards)]
+            owners = self._deal(shared, loads)
+            owners |= self._deal(self.durations.keys() - owners.keys(), loads)
+        for test in found:
             if test not in owners:
                 owners[test] = crc32(test.encode(errors="surrogatepass")) % self.split.shards + 1
         return self.split._replace(owners=owners, done=sorted({*self.split.done, self.number}))
 
-    def _balance(self, tests: Iterable[str]) -> dict[str, int]:
+    def _deal(self, tests: Iterable[str], loads: list[tuple[float, int]]) -> dict[str, int]:
         """The longest test goes first, each to the shard that has least to do."""
         known = self.durations
-        usual = sum(sorted(known.values())) / len(known) if known else 0
+        usual = fsum(known.values()) / len(known) if known else 0
         seconds = {test: known.get(test, usual) + LEAST_SECONDS for test in tests}
-        loads = [(0.0, number + 1) for number in range(min(self.split.shards, len(seconds)))]
         owners = {}
         for test in sorted(seconds, key=lambda test: (-seconds[test], test)):
             load, owners[test] = loads[0]

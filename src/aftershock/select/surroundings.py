@@ -39,7 +39,7 @@ class SurroundingChanges:
         for name in differing(old.variables, now.variables):
             change = "a variable" if name == facts.ANY_VARIABLE else f"the variable {name}"
             node = fact_node(facts.VARIABLE + name)
-            self.seeds.append(Seed(f"{change} changed", node, is_local=True))
+            self.seeds.append(Seed(f"{change} changed", node))
         for name in differing(old.packages, now.packages):
             versions = [side[name] for side in (old.packages, now.packages) if name in side]
             self._package(
