@@ -1,0 +1,159 @@
+"""Start, reuse and carry out analyses."""
+
+from collections import defaultdict
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from aftershock.cases import records
+from aftershock.cases.analysis import Request, analyze
+from aftershock.cases.model import NoticeKind, PastRun, Tier
+from aftershock.cases.views.document import as_document
+from aftershock.errors import UserError
+from aftershock.repo.commits import read_commits
+from aftershock.repo.ranges import Range, resolve_range
+from aftershock.repo.repository import Repository as Git
+from aftershock.web import baselines, catalog, editing, mirrors, pinning
+from aftershock.web.models import (
+    Analysis,
+    Connection,
+    Entry,
+    Job,
+    Project,
+    Ranking,
+    Result,
+    User,
+)
+from aftershock.web.models.texts import storable
+from aftershock.web.queue import Lease, enqueue
+
+REUSE = timedelta(hours=24)
+RUNS_READ = 100
+RESULTS_READ = 300_000
+# The phases that come before the library's own.
+PREPARING, CODE = "preparing", "code"
+
+
+def require_enabled(project: Project) -> None:
+    if not project.impact_enabled:
+        raise UserError(
+            "impact analysis is turned off for this project",
+            "An administrator can turn it on in the impact settings.",
+        )
+
+
+def finished(project: Project) -> QuerySet[Analysis]:
+    return project.analyses.filter(job__state=Job.State.DONE).order_by("-pk")
+
+
+def compare(
+    connection: Connection, base: str, head: str, *, from_merge_base: bool = False
+) -> tuple[Git, Range]:
+    git = mirrors.open_with(connection.repository, base, head)
+    found = git.find_commits([base, head])
+    for ref in (base, head):
+        if ref not in found:
+            raise UserError(f"ref not found: {connection} has no branch, tag or commit '{ref}'")
+    return git, resolve_range(git, base, head, from_merge_base=from_merge_base)
+
+
+def start(
+    connection: Connection, git: Git, commits: Range, user: User | None, *, reuse: bool = True
+) -> tuple[Analysis, bool]:
+    """The analysis, and whether it had finished before."""
+    project = connection.project
+    require_enabled(project)
+    [head] = read_commits(git, commits.head, limit=1)
+    with project.locked():
+        same = connection.analyses.filter(base=commits.base, head=commits.head).order_by("-pk")
+        recent = same.filter(revision=project.revision, created__gt=timezone.now() - REUSE)
+        if reuse and (done := recent.filter(job__state=Job.State.DONE).first()):
+            return done, True
+        # Another person's could be cancelled under this one's feet.
+        if active := recent.filter(job__state__in=Job.ACTIVE, started_by=user).first():
+            return active, False
+        analysis = project.analyses.create(
+            connection=connection,
+            job=enqueue(project, Job.Kind.ANALYZE),
+            base=commits.base,
+            head=commits.head,
+            subject=storable(head.subject[:200]),
+            started_by=user,
+            revision=project.revision,
+        )
+    return analysis, False
+
+
+def perform(lease: Lease) -> None:
+    project = lease.job.project
+    revision = project.revision
+    analysis = project.analyses.get(job=lease.job)
+    connection = project.connections.get(pk=analysis.connection_id)
+    lease.report(phase=PREPARING)
+    git = mirrors.fetch_if_lacking(connection.repository, analysis.base, analysis.head)
+    commits = resolve_range(git, analysis.base, analysis.head)
+    index = catalog.index_for(connection)
+    lease.report(phase=CODE)
+    analysis.last_pin = connection.pins.aggregate(last=Max("pk", default=0))["last"]
+    request = Request(
+        commits,
+        index,
+        pinning.active_records(connection),
+        history=_history(connection),
+        code=baselines.select(connection, git, commits, index.catalog),
+        threshold=project.threshold,
+        ai=project.ai,
+        project=mirrors.hosted_name(connection.repository),
+    )
+    found = analyze(git, request, lambda progress: lease.report(**progress._asdict()))
+    document: dict[str, Any] = as_document(found)
+    notices = {notice.kind for notice in found.notices}
+    with lease.completing():
+        is_current = project.revision == revision and NoticeKind.AI_FAILED not in notices
+        document["cases"] = _tied_to_cases(project, document["cases"])
+        analysis.revision = project.revision if is_current else ""
+        analysis.affected = sum(case["tier"] != Tier.RELATED for case in document["cases"])
+        analysis.runs_all_tests = NoticeKind.CODE_FALLBACK in notices
+        analysis.save()
+        Ranking.objects.create(
+            analysis=analysis,
+            uncovered=found.uncovered_files,
+            paths=[change.path for change in found.files],
+            document=document,
+        )
+
+
+def _tied_to_cases(project: Project, ranked: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A pytest test that the analysis found becomes a case. One that was archived stays out."""
+    keys = editing.ensure_tests(project, [case["id"] for case in ranked])
+    archived = set(project.cases.filter(archived=True).values_list("pk", flat=True))
+    return [each | {"pk": pk} for each in ranked if (pk := keys[each["id"]]) not in archived]
+
+
+def _history(connection: Connection) -> list[PastRun]:
+    composed = connection.project.runs.filter(analyses__connection=connection).distinct()
+    runs = list(composed.order_by("-pk")[:RUNS_READ])
+    paths: dict[int, set[str]] = defaultdict(set)
+    heads = {}
+    rankings = Ranking.objects.filter(analysis__connection=connection, analysis__runs__in=runs)
+    for run, head, changed in rankings.order_by("pk").values_list(
+        "analysis__runs", "analysis__head", "paths"
+    ):
+        paths[run].update(changed)
+        heads[run] = head
+    results = defaultdict(list)
+    latest = Result.objects.filter(entry__run__in=runs, entry__case__archived=False).order_by("-pk")
+    for run, code, status in latest.values_list("entry__run", "entry__case__code", "status")[
+        :RESULTS_READ
+    ]:
+        results[run].append(records.Result(code, records.Status(status)))
+    by_hand = defaultdict(list)
+    added = Entry.objects.filter(run__in=runs, source=Entry.Source.HAND, case__archived=False)
+    for run, code in added.values_list("run", "case__code"):
+        by_hand[run].append(code)
+    return [
+        PastRun(f"“{run}”", paths[run.pk], results[run.pk][::-1], by_hand[run.pk], heads[run.pk])
+        for run in reversed(runs)
+    ]

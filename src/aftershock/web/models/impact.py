@@ -1,0 +1,128 @@
+"""Pins, baselines and analyses."""
+
+from django.db import models
+
+from aftershock.pins import model as records
+from aftershock.pins.model import PinKind, PinSource, Span
+from aftershock.web.models.accounts import User
+from aftershock.web.models.cases import Case
+from aftershock.web.models.jobs import Job
+from aftershock.web.models.projects import Connection, Project
+from aftershock.web.models.texts import StorableJson
+
+KINDS = {
+    PinKind.FILE.value: "Whole file",
+    PinKind.LINES.value: "Lines",
+    PinKind.SYMBOL.value: "Symbol",
+    PinKind.GLOB.value: "Glob pattern",
+}
+SOURCES = {
+    PinSource.MANUAL.value: "Manual",
+    PinSource.AI.value: "AI",
+    PinSource.ANNOTATION.value: "Annotation",
+    PinSource.MAP_FILE.value: "Map file",
+    PinSource.TICKET.value: "Ticket",
+}
+
+
+class Pin(models.Model):
+    MANAGED = (PinSource.ANNOTATION, PinSource.MAP_FILE)
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="pins")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="pins")
+    kind = models.CharField(max_length=10, choices=KINDS)
+    path = models.TextField()
+    start = models.PositiveIntegerField(null=True)
+    end = models.PositiveIntegerField(null=True)
+    symbol = models.TextField(blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    source = models.CharField(max_length=10, choices=SOURCES)
+    note = models.TextField(blank=True)
+    origin = models.TextField(blank=True)
+    # What the last check of the whole connection found.
+    stale = models.CharField(max_length=200, blank=True)
+    dismissed = models.BooleanField(default=False)
+
+    @property
+    def is_managed(self) -> bool:
+        return self.source in self.MANAGED
+
+    @property
+    def record(self) -> records.Pin:
+        return self.record_for(self.case.code)
+
+    def record_for(self, case_id: str) -> records.Pin:
+        return records.Pin(
+            case_id,
+            PinKind(self.kind),
+            self.path,
+            Span(self.start, self.end) if self.start and self.end else None,
+            self.symbol,
+            self.commit,
+            PinSource(self.source),
+            self.note,
+            origin=self.origin,
+        )
+
+    def adopt(self, record: records.Pin) -> "Pin":
+        self.kind, self.path, self.symbol = record.kind, record.path, record.symbol
+        self.start, self.end = record.lines or (None, None)
+        self.commit, self.source = record.commit, record.source
+        self.note, self.origin = record.note, record.origin
+        self.stale, self.dismissed = "", False
+        return self
+
+
+class RemovedPin(models.Model):
+    """A ticket pin that no scan may bring back."""
+
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="removed_pins")
+    key = models.CharField(max_length=64)
+
+    class Meta:
+        unique_together = ("connection", "key")
+
+
+class Baseline(models.Model):
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="baselines")
+    lane = models.CharField(max_length=80)
+    tests = models.PositiveIntegerField()
+    size = models.PositiveIntegerField()
+    uploaded = models.DateTimeField(auto_now=True)
+    # A baseline file with this lane alone.
+    content = models.BinaryField()
+
+    class Meta:
+        unique_together = ("connection", "lane")
+
+
+class Analysis(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="analyses")
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="analyses")
+    job = models.OneToOneField(Job, models.CASCADE)
+    base = models.CharField(max_length=64)
+    head = models.CharField(max_length=64)
+    subject = models.CharField(max_length=200, blank=True)
+    started_by = models.ForeignKey(User, models.SET_NULL, null=True)
+    created = models.DateTimeField(auto_now_add=True)
+    # The project's, as the analysis saw it. Empty if it should not be reused.
+    revision = models.CharField(max_length=16, blank=True)
+    # The key of the latest pin that it knew.
+    last_pin = models.BigIntegerField(default=0)
+    # The cases from the threshold up.
+    affected = models.PositiveIntegerField(default=0)
+    # The selection engine could not rule out any pytest test.
+    runs_all_tests = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.base[:8]}…{self.head[:8]}"
+
+
+class Ranking(models.Model):
+    """The bulk of a finished analysis, which lists of analyses need not read."""
+
+    analysis = models.OneToOneField(Analysis, models.CASCADE, primary_key=True)
+    uncovered = models.JSONField(encoder=StorableJson)
+    paths = models.JSONField(encoder=StorableJson)
+    # What `aftershock analyze --format json` prints, with the `pk` of each case.
+    document = models.JSONField(encoder=StorableJson)

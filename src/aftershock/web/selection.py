@@ -1,0 +1,59 @@
+"""A run's automated part, as arguments for `pytest @FILE`."""
+
+from collections.abc import Sequence
+
+from aftershock.pins.pytest_ids import is_pytest_id, is_written_in, wider_ids
+from aftershock.repo.renames import follow_renames
+from aftershock.repo.snapshots import Snapshot
+from aftershock.web import mirrors
+from aftershock.web.models import Analysis, Run
+
+# An argument that names no test, so pytest runs all that it is configured to.
+EVERYTHING = "--rootdir=."
+
+
+def pytest_arguments(run: Run) -> str:
+    """One a line. Empty if the run has no pytest test."""
+    analyses = list(run.analyses.select_related("connection__repository").order_by("pk"))
+    if any(analysis.runs_all_tests for analysis in analyses):
+        return f"{EVERYTHING}\n"
+    codes = run.entries.order_by("case").values_list("case__code", flat=True)
+    tests = list(filter(is_pytest_id, codes))
+    for analysis in {each.connection_id: each for each in analyses}.values():
+        tests = _as_at_head(analysis, tests) if tests else []
+    return "".join(f"{line}\n" for line in _without_repeats(list(map(_as_argument, tests))))
+
+
+def _as_at_head(analysis: Analysis, tests: Sequence[str]) -> list[str]:
+    """pytest runs nothing if one id is unknown, and cases outlive their tests."""
+    git = mirrors.open_with(analysis.connection.repository, analysis.head)
+    head = Snapshot(git, analysis.head)
+    paths = {test.partition("::")[0] for test in tests}
+    # A file that this repository never had may be another's, and stays.
+    fates = follow_renames(git, head.commit, head.files, paths - head.files.keys())
+    contents = dict(head.read(filter(None, (fates.get(path, path) for path in paths))))
+    changed = set(analysis.ranking.paths)
+    written: dict[str, bool] = {}
+    found = []
+    for test in tests:
+        old, separator, name = test.partition("::")
+        if not (path := fates.get(old, old)):
+            continue
+        test = path + separator + name
+        function = path + separator + name.partition("[")[0]
+        if function not in written:
+            written[function] = path not in contents or is_written_in(function, contents[path])
+        found.append(path if not written[function] else function if path in changed else test)
+    return found
+
+
+def _as_argument(test: str) -> str:
+    """An id must not become an option, or a second line."""
+    if len(test.splitlines()) > 1:
+        test = test.splitlines()[0].partition("[")[0]
+    return f"./{test}" if test.startswith(("-", "@")) else test
+
+
+def _without_repeats(tests: Sequence[str]) -> list[str]:
+    present = set(tests)
+    return [test for test in dict.fromkeys(tests) if present.isdisjoint(wider_ids(test)[:-1])]

@@ -1,0 +1,1 @@
+"""The pages. `urls` says who may open each."""

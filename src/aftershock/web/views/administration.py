@@ -1,0 +1,159 @@
+"""What only system administrators do: users, repositories and new projects."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from aftershock.errors import UserError
+from aftershock.hosts.connection import origin
+from aftershock.hosts.kinds import HOSTS
+from aftershock.hosts.remote import Remote
+from aftershock.web import mirrors, scans, signing_in
+from aftershock.web.access import Visit
+from aftershock.web.forms import Secret, form_page, posted, reporting
+from aftershock.web.models import Repository, Role, User
+from aftershock.web.responses import go, page, paged, site_address
+from aftershock.web.vault import seal
+from aftershock.web.views.projects import ProjectForm
+
+
+class NewUserForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ("username", "is_admin")
+
+
+class UserForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ("username", "is_admin", "is_active")
+
+
+class RepositoryForm(forms.ModelForm):  # type: ignore[type-arg]
+    url = forms.CharField(
+        label="Address",
+        max_length=1000,
+        help_text="An HTTP or SSH address to clone from, or an absolute path on the server.",
+    )
+    kind = forms.ChoiceField(
+        label="Host",
+        required=False,
+        choices=[("", "Plain git"), *((kind, host.name) for kind, host in HOSTS.items())],
+    )
+    user = forms.CharField(
+        required=False, max_length=200, help_text="Only if the token goes with a user name."
+    )
+    token = Secret(help_text="Read access is enough. It is stored encrypted.")
+    forget_token = forms.BooleanField(label="Remove the stored token", required=False)
+
+    class Meta:
+        model = Repository
+        fields = ("name", "url", "kind", "user")
+
+    def __init__(self, data: Any, instance: Repository) -> None:
+        super().__init__(data, instance=instance)
+        if instance.sealed_token:
+            self.fields["token"].widget.attrs["placeholder"] = "Stored. Leave empty to keep it."
+        else:
+            del self.fields["forget_token"]
+
+    def clean_url(self) -> str:
+        with reporting(self, "url"):
+            return Remote(self.cleaned_data["url"], allow_local=True).url
+        # What was refused may hold a password.
+        self.data = {**dict(self.data.items()), "url": ""}
+        return ""
+
+    def clean(self) -> None:
+        super().clean()
+        given, stored = self.cleaned_data, self.instance
+        if given.get("token") or given.get("forget_token"):
+            stored.sealed_token = seal(given.get("token", ""))
+        elif (
+            stored.sealed_token and given.get("url") and origin(given["url"]) != origin(stored.url)
+        ):
+            self.add_error(
+                "token", "The address is on another host. Enter its token, or remove it."
+            )
+
+
+def new_project(request: Visit) -> HttpResponse:
+    form = ProjectForm(posted(request))
+    if form.is_valid():
+        project = form.save()
+        project.members.create(user=request.user, role=Role.ADMINISTRATOR)
+        return go(request, reverse("overview", args=[project.pk]))
+    return form_page(request, form, "New project", "Create project", cancel=reverse("home"))
+
+
+def users(request: Visit) -> HttpResponse:
+    form = NewUserForm(posted(request))
+    if form.is_valid():
+        form.instance.set_unusable_password()
+        return password_link(request, form.save().pk)
+    return _user_list(request, form)
+
+
+def password_link(request: Visit, user_id: int) -> HttpResponse:
+    user = get_object_or_404(User, pk=user_id)
+    link = site_address(request) + signing_in.password_path(user)
+    response = _user_list(request, NewUserForm(), invited=user, link=link)
+    response["Cache-Control"] = "no-store"
+    return response
+
+
+def edit_user(request: Visit, user_id: int) -> HttpResponse:
+    user = get_object_or_404(User, pk=user_id)
+    form = UserForm(posted(request), instance=user)
+    if form.is_valid():
+        if user.pk != request.user.pk or (user.is_admin and user.is_active):
+            form.save()
+            return go(request, reverse("users"), "The user is saved.")
+        form.add_error(None, "You cannot take away your own access. Another administrator can.")
+    return form_page(request, form, "Edit user", "Save", cancel=reverse("users"))
+
+
+def repositories(request: Visit) -> HttpResponse:
+    used = Count("connections", filter=Q(connections__is_connected=True))
+    found = Repository.objects.annotate(projects=used).order_by("name")
+    return page(request, "repositories", rows=paged(request, found))
+
+
+def new_repository(request: Visit) -> HttpResponse:
+    return _repository_form(request, Repository(), "Register a repository", "Register")
+
+
+def edit_repository(request: Visit, repository_id: int) -> HttpResponse:
+    repository = get_object_or_404(Repository, pk=repository_id)
+    return _repository_form(request, repository, "Edit repository", "Save")
+
+
+def remove_repository(request: Visit, repository_id: int) -> HttpResponse:
+    repository = get_object_or_404(Repository, pk=repository_id)
+    if user := repository.connections.filter(is_connected=True).first():
+        raise UserError(f"the project {user.project} uses {repository}", "Disconnect it first.")
+    repository.delete()
+    return go(request, reverse("repositories"), "The repository is removed.")
+
+
+def _user_list(request: Visit, form: NewUserForm, **context: Any) -> HttpResponse:
+    found = User.objects.annotate(projects=Count("memberships")).order_by("username")
+    return page(request, "users", form=form, rows=paged(request, found), **context)
+
+
+def _repository_form(
+    request: Visit, repository: Repository, heading: str, action: str
+) -> HttpResponse:
+    form = RepositoryForm(posted(request), repository)
+    if form.is_valid():
+        with reporting(form):
+            mirrors.check_access(repository)
+            form.save()
+            for connection in repository.connections.filter(is_connected=True):
+                scans.start(connection)
+            return go(request, reverse("repositories"), f"{repository} can be read, and is saved.")
+    return form_page(request, form, heading, action, cancel=reverse("repositories"))

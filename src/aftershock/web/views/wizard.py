@@ -1,0 +1,178 @@
+"""The wizard's first two steps: the commits, and their changes."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+
+from aftershock.errors import UserError
+from aftershock.pins.changes import ChangedFile
+from aftershock.pins.matching import match_all
+from aftershock.repo.commits import read_commits
+from aftershock.repo.diffs import FileChange, list_changes, read_diff, with_edits
+from aftershock.repo.hunks import hunks
+from aftershock.repo.ranges import Range
+from aftershock.repo.repository import Repository as Git
+from aftershock.web import analyses, mirrors, pinning
+from aftershock.web.access import Visit
+from aftershock.web.highlighting import highlighted
+from aftershock.web.models import Connection, Project, Run
+from aftershock.web.responses import explain, go, key_in, page, paged, url
+from aftershock.web.views.choices import commit_label, connection_in
+
+FRESH_SECONDS = 30
+FILES_SHOWN = 200
+COLLAPSED_LINES = 400
+MAX_PATCH_LINES = 20_000
+
+
+class FileRow(NamedTuple):
+    number: int
+    # Without its contents.
+    change: FileChange
+    added: int
+    removed: int
+    pins: int
+
+
+def target_run(request: Visit) -> Run | None:
+    """The run that the wizard was opened from. The address carries it from step to step."""
+    key = key_in(request.GET, "run")
+    return get_object_or_404(request.project.runs, pk=key) if key else None
+
+
+def step_query(run: Run | None, connection: Connection, base: str, head: str) -> str:
+    query = {"connection": connection.pk, "base": base, "head": head}
+    return urlencode(query | ({"run": run.pk} if run else {}))
+
+
+def choose_commits(request: Visit, project: Project) -> HttpResponse:
+    analyses.require_enabled(project)
+    return _commits_page(request, project)
+
+
+def changes(request: Visit, project: Project) -> HttpResponse:
+    """Posting starts the analysis."""
+    connection, run = connection_in(request.GET, project), target_run(request)
+    try:
+        git, commits = _compare(request, connection)
+    except UserError as error:
+        if request.method == "POST" or not project.can_edit:
+            raise
+        return _commits_page(request, project, explain(error))
+    if request.method == "POST":
+        reuse = "afresh" not in request.POST
+        analysis, is_reused = analyses.start(connection, git, commits, request.user, reuse=reuse)
+        if is_reused:
+            messages.info(request, "Reusing a recent analysis of the same commits.")
+        query = f"?run={run.pk}" if run else ""
+        return go(request, url(request, "analysis_page", analysis.pk) + query)
+    files = _file_rows(connection, project.revision, commits.base, commits.head)
+    return page(
+        request,
+        "changes",
+        step=2,
+        run=run,
+        connection=connection,
+        commits=commits,
+        query=step_query(run, connection, commits.base, commits.head),
+        rows=paged(request, files, FILES_SHOWN),
+        added=sum(each.added for each in files),
+        removed=sum(each.removed for each in files),
+        too_large=sum(each.change.unread == "large" for each in files),
+    )
+
+
+def patch(request: Visit, project: Project) -> HttpResponse:
+    git, commits = _compare(request, connection_in(request.GET, project))
+    [listed] = list_changes(git, [(commits.base, commits.head)])
+    if (number := key_in(request.GET, "file") or 0) >= len(listed):
+        raise Http404
+    [change] = with_edits(git, [listed[number]])
+    old = highlighted(change.old_path, change.old_content)
+    new = highlighted(change.path, change.new_content)
+    rows: list[tuple[Any, ...]] = []
+    for hunk in hunks(change):
+        rows += [("gap", "", "", "", "")] if rows else []
+        for line in hunk:
+            text = new[line.new - 1] if line.new else old[(line.old or 0) - 1]
+            style = {"+": "added", "-": "removed"}.get(line.sign, "")
+            rows.append((style, line.old or "", line.new or "", line.sign, text))
+    limit = MAX_PATCH_LINES if "full" in request.GET else COLLAPSED_LINES
+    return page(
+        request,
+        "code",
+        patch=rows[:limit],
+        hidden=max(0, len(rows) - limit),
+        message="Its lines are the same. Only its name, mode or line ends changed.",
+    )
+
+
+def _compare(request: Visit, connection: Connection) -> tuple[Git, Range]:
+    base, head = (_ref(request, end) for end in ("base", "head"))
+    if not (base and head):
+        raise UserError("choose a base commit and a head commit")
+    return analyses.compare(connection, base, head, from_merge_base="merge_base" in request.GET)
+
+
+def _ref(request: Visit, end: str) -> str:
+    return request.GET.get(f"{end}_ref", "").strip() or request.GET.get(end, "").strip()
+
+
+def _commits_page(request: Visit, project: Project, error: str = "") -> HttpResponse:
+    connections = list(project.connected)
+    if not connections:
+        raise UserError(
+            "this project has no repository yet",
+            "An administrator can connect one in the impact settings.",
+        )
+    wanted = key_in(request.GET, "connection")
+    connection = next((each for each in connections if each.pk == wanted), connections[0])
+    notice = ""
+    try:
+        mirrors.fetch_briefly(connection.repository, unless_within=FRESH_SECONDS)
+    except UserError as trouble:
+        notice = explain(trouble)
+    refs = {end: _ref(request, end) for end in ("base", "head")}
+    ends = [{"name": end, "ref": ref} for end, ref in refs.items()]
+    if mirrors.fetched_at(connection.repository):
+        git = mirrors.open_mirror(connection.repository)
+        found = git.find_commits(refs.values())
+        for end in ends:
+            if commit := found.get(end["ref"]):
+                label = commit_label(read_commits(git, commit, limit=1)[0])
+                end |= {"commit": commit, "label": label, "ref": ""}
+    return page(
+        request,
+        "commits",
+        step=1,
+        run=target_run(request),
+        connections=connections,
+        connection=connection,
+        ends=ends,
+        previous=analyses.finished(project).filter(connection=connection)[:8],
+        error=error,
+        notice=notice,
+    )
+
+
+@lru_cache(maxsize=16)
+def _file_rows(connection: Connection, revision: str, base: str, head: str) -> Sequence[FileRow]:
+    git = mirrors.open_mirror(connection.repository)
+    found = read_diff(git, base, head)
+    pins = pinning.active_records(connection)
+    counts = match_all(git, base, list(map(ChangedFile, found)), pins)[0].count_by_file()
+    return [
+        FileRow(
+            number,
+            change._replace(old_content=b"", new_content=b"", edits=()),
+            change.added,
+            change.removed,
+            counts[change.path],
+        )
+        for number, change in enumerate(found)
+    ]

@@ -1,0 +1,246 @@
+"""Who may do what, on every route."""
+
+import re
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+from web_site import HX, Visitor, text_of
+
+from aftershock.web import signing_in, urls
+from aftershock.web.api import api
+from aftershock.web.models import (
+    ApiToken,
+    Entry,
+    Project,
+    Repository,
+    Result,
+    Role,
+    SignInAttempt,
+    User,
+)
+
+PUBLIC = {"sign_in", "set_up", "choose_password"}
+# All that a viewer may open in a project. A new route has to be added here to be open to them.
+FOR_VIEWERS = """overview case_list export_cases case_page pin_panel case_choices ticket_list
+    ticket_page requirement_list changes patch analysis_list analysis_page run_list run_page
+    run_selection entry_page""".split()
+PASSWORD = "a long enough phrase"
+
+
+@pytest.fixture
+def keys(site):
+    """An object for each name in a route."""
+    project, run = site.project, site.run("C1")
+    site.editor.api("POST", f"/runs/{run}/results", {"case": "C1", "status": "failed"}, 201)
+    analysis = site.analyze()["id"]
+    return {
+        "project_id": project.pk,
+        "case_id": site.case("C1").pk,
+        "pin_id": site.pin("C1")["id"],
+        "run_id": run,
+        "entry_id": Entry.objects.get().pk,
+        "result_id": Result.objects.get().pk,
+        "analysis_id": analysis,
+        "job_id": project.jobs.get().pk,
+        "connection_id": site.connection.pk,
+        "repository_id": site.repository.pk,
+        "ticket_id": project.tickets.get().pk,
+        "requirement_id": project.requirements.create(title="Sums").pk,
+        "upload_id": project.uploads.create(name="a.csv", content=b"").pk,
+        "user_id": site.editor.user.pk,
+        "token_id": site.editor.user.tokens.get().pk,
+        "number": 0,
+        "lane": "cpython-3.12-linux",
+    }
+
+
+def pages(keys):
+    for route in urls.urlpatterns[:-1]:
+        if route.name not in PUBLIC:
+            own = {name: keys[name] for name in route.pattern.converters}
+            yield from (
+                (route.name, verb, reverse(route.name, kwargs=own)) for verb in ("GET", "POST")
+            )
+
+
+def operations(keys):
+    for path, methods in api.get_openapi_schema()["paths"].items():
+        yield from ((method.upper(), path.format(**keys)) for method in methods)
+
+
+def call(method, path, token=""):
+    headers = {"Host": "localhost", "Authorization": f"Bearer {token}"}
+    return Client().generic(method, path, "{}", "application/json", headers=headers).status_code
+
+
+def outsider(site):
+    user, other = User.objects.create(username="other"), Project.objects.create(name="Other")
+    other.members.create(user=user, role=Role.ADMINISTRATOR)
+    return Visitor(site, user), other
+
+
+def test_anonymous_visitors_get_the_login_page_everywhere(keys):
+    client = Client(headers={"Host": "localhost"})
+    for name, method, path in pages(keys):
+        response = client.generic(method, path)
+        assert response.status_code == 405 or response.url.startswith("/login/"), name
+    assert {call(*each) for each in operations(keys)} == {401}
+    assert call("GET", "/api/v1/openapi.json", "aftershock_wrong") == 401
+    assert client.get("/", headers=HX)["HX-Redirect"] == "/login/"
+
+
+def test_viewers_read_and_do_nothing_else(site, keys):
+    for name, method, path in pages(keys):
+        if path.startswith(("/projects/", "/admin/")):
+            status = site.viewer.client.generic(method, path).status_code
+            is_allowed = method == "GET" and name in FOR_VIEWERS
+            assert (status in (403, 405)) != is_allowed and status < 500, (name, method)
+    for method, path in operations(keys):
+        status = call(method, path, site.viewer.token)
+        assert status in ((200, 204, 404) if method == "GET" else (403,)), (method, path)
+
+
+def test_editors_cannot_reach_settings_nor_project_administrators_the_system(site, keys):
+    for name, method, path in pages(keys):
+        for visitor, part in ((site.editor, "/settings/"), (site.administrator, "/admin/")):
+            if part in path:
+                assert visitor.client.generic(method, path).status_code in (403, 405), name
+
+
+def test_to_a_member_of_another_project_this_one_does_not_exist(site, keys):
+    visitor, _ = outsider(site)
+    for name, method, path in pages(keys):
+        if path.startswith("/projects/"):
+            assert visitor.client.generic(method, path).status_code in (404, 405), name
+    inside = [each for each in operations(keys) if each[1] != "/api/v1/projects"]
+    assert {call(*each, visitor.token) for each in inside} == {404}
+    assert "Shop" not in visitor.client.get("/").text
+
+
+def test_objects_cannot_be_reached_through_another_projects_address(site, keys):
+    visitor, other = outsider(site)
+    keys["project_id"] = other.pk
+    nested = re.compile(rf"/projects/{other.pk}/.*/\d+")
+    for name, method, path in pages(keys):
+        if nested.search(path):
+            assert visitor.client.generic(method, path).status_code in (404, 405), name
+    for method, path in operations(keys):
+        if nested.search(path):
+            assert call(method, path, visitor.token) in (404, 422), path
+    query = {"connection": site.connection.pk, "base": "v1", "head": "main"}
+    for name in ("changes", "patch", "file_choices", "commit_choices", "glob_count"):
+        assert visitor.client.get(reverse(name, args=[other.pk]), query).status_code == 404
+
+
+def test_every_page_opens_for_a_system_administrator(site, keys):
+    root = site.root()
+    query = {"connection": site.connection.pk, "base": "v1", "head": "main", "folder": "Mail"}
+    for name, method, path in pages(keys):
+        if method == "GET" and name not in ("import_cases", "run_selection"):
+            response = root.client.get(path, query)
+            assert response.status_code in (200, 405), name
+            assert "script-src 'self';" in response["Content-Security-Policy"]
+            assert not re.search(r" (style|on[a-z]+)=\"|https?://(?!localhost)", response.text), (
+                name
+            )
+
+
+def test_a_form_from_another_site_is_refused(site):
+    client = Client(enforce_csrf_checks=True, headers={"Host": "localhost"})
+    client.force_login(site.editor.user)
+    assert client.post(site.url("new_run"), {"name": "Forged"}).status_code == 403
+    assert client.get(f"/api/v1/projects/{site.project.pk}").status_code == 401
+    assert not site.project.runs.exists()
+
+
+def sign_in(password, address="127.0.0.1", path="/login/"):
+    client = Client(headers={"Host": "localhost"}, REMOTE_ADDR=address)
+    return client.post(path, {"username": "Editor", "password": password})
+
+
+def test_guessing_is_throttled_without_locking_the_owner_out(site):
+    site.editor.user.set_password(PASSWORD)
+    site.editor.user.save()
+    assert [sign_in("wrong").status_code for _ in range(6)] == [200] * 5 + [429]
+    assert sign_in(PASSWORD).status_code == 429
+    assert sign_in(PASSWORD, "127.0.0.2", "/login/?next=//example.invalid/").url == "/"
+    SignInAttempt.objects.update(created="2020-01-01T00:00Z")
+    assert sign_in(PASSWORD, path="/login/?next=/account/").url == "/account/"
+
+
+def test_the_setup_link_works_once(site):
+    User.objects.all().delete()
+    client, path = Client(headers={"Host": "localhost"}), signing_in.setup_path()
+    assert path not in client.get("/", follow=True).text
+    fields = {"username": "First", "password1": PASSWORD, "password2": PASSWORD}
+    assert client.post("/setup/guess/", fields).status_code == 404
+    assert client.post(path, fields).url == "/"
+    assert client.post(path, fields | {"username": "second"}).status_code == 404
+    assert list(User.objects.values_list("username", "is_admin")) == [("first", True)]
+
+
+def test_a_new_user_chooses_a_password_through_a_link_that_works_once(site):
+    page = site.root().client.post(reverse("users"), {"username": "tester"})
+    link = re.search(r'id="secret">http://localhost([^<]+)', page.text)[1]
+    client, fields = Client(headers={"Host": "localhost"}), {"new_password1": PASSWORD}
+    assert client.post(link, fields | {"new_password2": PASSWORD}).url == "/"
+    assert client.get(link).status_code == 404
+    site.administrator.post("set_member", username="Tester", role=Role.VIEWER)
+    assert client.get(site.url("overview")).status_code == 200
+    site.administrator.post("set_member", username="tester")
+    assert client.get(site.url("overview")).status_code == 404
+
+
+def test_nobody_takes_away_their_own_access(site):
+    assert "your own access" in text_of(
+        site.administrator.post("set_member", username="administrator")
+    )
+    root = site.root()
+    page = root.client.post(reverse("edit_user", args=[root.user.pk]), {"username": "root"})
+    assert "your own access" in page.text
+
+
+def test_tokens_end_when_revoked_or_when_their_user_is_deactivated(site):
+    site.viewer.api("GET", "")
+    assert not ApiToken.objects.filter(digest__contains=site.viewer.token).exists()
+    site.viewer.client.post(reverse("revoke_token", args=[site.viewer.user.tokens.get().pk]))
+    site.viewer.api("GET", "", status=401)
+    User.objects.filter(username="editor").update(is_active=False)
+    site.editor.api("GET", "", status=401)
+    assert site.editor.client.get("/").status_code == 302
+
+
+def test_a_repositorys_token_is_encrypted_never_shown_and_kept_from_other_hosts(site):
+    root, address = site.root(), reverse("edit_repository", args=[site.repository.pk])
+    fields = {"name": "storefront", "url": site.repository.url}
+    assert root.client.post(address, fields | {"token": "s3cret"}).status_code == 302
+    assert "s3cret" not in str(list(Repository.objects.values())) + root.client.get(address).text
+    moved = root.client.post(address, fields | {"url": "http://127.0.0.1:1/shop"})
+    assert "on another host" in moved.text
+    embedded = root.client.post(address, fields | {"url": "http://me:s3cret@127.0.0.1:1/shop"})
+    assert "holds a password" in embedded.text and "s3cret" not in embedded.text
+
+
+@pytest.mark.parametrize("address", ["--upload-pack=touch {}", "ext::touch {}", "{}"])
+def test_an_address_that_is_no_repository_is_refused(site, tmp_path, address):
+    fields = {"name": "odd", "url": address.format(tmp_path / "made")}
+    page = site.root().client.post(reverse("new_repository"), fields)
+    assert re.search("not an HTTP or SSH address|no repository at", page.text)
+    assert Repository.objects.count() == 1 and not (tmp_path / "made").exists()
+
+
+def test_odd_addresses_get_an_answer_and_no_crash(site):
+    assert site.editor.get("case_list", q="a\0b").status_code == 400
+    assert site.editor.get("case_list", run="9" * 30).status_code == 404
+    assert site.editor.get("case_page", 10**30).status_code == 404
+    assert site.editor.client.get(f"/projects/{10**30}/").status_code == 404
+    assert site.editor.get("case_list", page="x", q="%_'\"").status_code == 200
+    assert site.editor.client.get("/", headers={"Host": "example.invalid"}).status_code == 400
+
+
+def test_deleting_a_project_needs_its_name(site, keys):
+    site.administrator.post("delete_project", name="shop")
+    assert Project.objects.exists()
+    site.administrator.post("delete_project", name="Shop")
+    assert not Project.objects.exists() and Repository.objects.exists()

@@ -1,0 +1,191 @@
+"""A team's first hour, in a real browser."""
+
+import re
+
+import pytest
+import web_shop
+from services import program
+from web_server import PASSWORD, Server
+
+
+@pytest.fixture
+def page():
+    chromium = program("chromium", "chromium-browser")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(
+            reduced_motion="reduce"
+        )
+        page.set_default_timeout(60_000)
+        faults = []
+        page.on("pageerror", faults.append)
+        # This includes whatever the content security policy blocks.
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        yield page
+        assert faults == []
+
+
+def test_from_first_start_to_a_history_reason(page, shop, tmp_path):
+    with Server(tmp_path / "data") as server:
+        team = Team(page)
+        page.goto(server.start().link())
+        team.set_up(shop)
+        team.import_cases()
+        team.add_pins()
+        team.analyze_for_a_new_run()
+        team.refine_the_selection()
+        team.record_a_failure()
+        shop.edit("web/cart.ts", "amount - 1", "amount - 2")
+        web_shop.commit(shop, "Lower the price")
+        team.analyze_again()
+
+
+class Team:
+    def __init__(self, page):
+        from playwright.sync_api import expect
+
+        self.page, self.expect = page, expect
+
+    def fill(self, label, text):
+        self.page.get_by_label(label, exact=True).fill(text)
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).last.click()
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name).first.click()
+
+    def sees(self, text):
+        self.expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def pick(self, label, typed):
+        """By keyboard alone."""
+        self.page.get_by_role("combobox", name=label, exact=True).fill(typed)
+        self.expect(self.page.get_by_role("listbox").get_by_role("option")).to_have_count(1)
+        self.page.keyboard.press("ArrowDown")
+        self.page.keyboard.press("Enter")
+
+    def lists(self, *titles):
+        self.expect(self.page.locator("#affected a.name")).to_contain_text(titles)
+        self.expect(self.page.locator("#affected a.name")).to_have_count(len(titles))
+
+    def set_up(self, shop):
+        self.fill("Username", "root")
+        self.fill("Password", PASSWORD)
+        self.fill("Password confirmation", PASSWORD)
+        self.press("Create account")
+        self.follow("New project")
+        self.fill("Name", "Shop")
+        self.press("Create project")
+        overview = self.page.url
+        self.follow("Register a repository")
+        self.fill("Name", "storefront")
+        self.fill("Address", str(shop.root))
+        self.press("Register")
+        self.page.goto(overview)
+        self.follow("Connect it to this project")
+        self.press("Connect")
+        self.sees("case 3 does not exist")
+
+    def import_cases(self):
+        self.follow("Test cases")
+        self.follow("Import")
+        file = {"name": "cases.csv", "mimeType": "text/csv", "buffer": web_shop.CASES}
+        self.page.get_by_label("File").set_input_files(file)
+        self.press("Preview")
+        self.expect(self.page.get_by_label("Column Section")).to_have_value("folder")
+        self.press("Import 4 cases")
+        self.follow("See the cases")
+
+    def add_pins(self):
+        self.follow("Add up the basket")
+        self.press("Add pin")
+        self.page.get_by_role("radio", name="Glob pattern").check()
+        self.fill("Pattern", "web/pay/**")
+        self.sees("Matches 1 of 3 files")
+        self.press("Add pin")
+        self.press("Remove pin")
+        self.press("Confirm")
+        self.sees("No pins yet")
+        self.press("Add pin")
+        self.page.get_by_role("radio", name="Symbol").check()
+        self.pick("File", "cart")
+        self.press("Add pin")
+        self.sees("needs its name")
+        self.pick("Symbol", "tot")
+        self.page.get_by_role("radio", name="Lines").check()
+        self.page.locator(".viewer th").nth(0).click()
+        self.page.locator(".viewer th").nth(2).click(modifiers=["Shift"])
+        self.press("Add pin")
+        self.sees(re.compile("L1.L3"))
+
+    def analyze_for_a_new_run(self):
+        self.follow("Test runs")
+        self.follow("New run")
+        self.fill("Name", "Release 1")
+        self.press("Analyze impact")
+        self.fill("Or paste a ref for the base", "v0")
+        self.page.keyboard.press("Enter")
+        self.sees("Ref not found")
+        self.fill("Or paste a ref for the base", "v1")
+        self.press("Latest on branch")
+        self.expect(self.page.locator("#pick-base")).to_have_value(re.compile("change"))
+        self.expect(self.page.locator("#pick-head")).to_have_value(re.compile("Count one more"))
+        self.press("Compare")
+        self.page.get_by_text("web/cart.ts").click()
+        self.expect(self.page.locator("tr.added")).to_contain_text("lines.length + 1")
+        self.press("Analyze")
+        self.sees("Selected 1 of 2 affected test cases")
+
+    def refine_the_selection(self):
+        self.press("Pin a case…")
+        self.pick("Test case", "settle")
+        self.press("Add pin")
+        self.sees("Selected 2 of 3")
+        self.expect(self.page.locator("#uncovered .badge")).to_be_visible()
+        self.page.get_by_role("slider").fill("0")
+        self.press("Test case")
+        self.lists("Add up", "Read the newsletter", "Settle")
+        self.page.get_by_role("group", name="Tiers").get_by_text("Related").click()
+        self.lists("Read the newsletter")
+        self.press("Select shown")
+        self.sees("Selected 3 of 3")
+        self.press("Deselect shown")
+        self.press("Clear filters")
+        self.lists("Add up", "Settle")
+        header = self.page.locator("#affected th").nth(1)
+        width = header.bounding_box()["width"]
+        header.get_by_role("separator").press("ArrowLeft")
+        self.page.reload()
+        self.sees("Selected 2 of 3")
+        assert header.bounding_box()["width"] < width - 10
+        self.press("Add 2 cases")
+        self.sees("0 of 2 tested")
+
+    def record_a_failure(self):
+        self.page.get_by_role("row", name="Add up").get_by_role("button", name="Pass").click()
+        self.sees("1 of 2 tested")
+        self.follow("Settle a bill")
+        self.sees("web/zone.ts")
+        self.expect(self.page.get_by_role("button", name="Add pin")).to_have_count(0)
+        self.page.get_by_label("Result of step 1").select_option("failed")
+        self.page.get_by_role("radio", name="Failed").check()
+        self.fill("Tickets", "BUG-1")
+        self.press("Save and return to the run")
+        self.sees("2 of 2 tested")
+
+    def analyze_again(self):
+        self.follow("Impact settings")
+        self.follow("storefront")
+        self.press("Refresh")
+        self.expect(self.page.locator("#markers")).to_contain_text("Annotation pins1")
+        self.follow("Analyses")
+        self.follow("Analyze impact")
+        self.press("Use as base")
+        self.pick("Head commit", "lower")
+        self.press("Compare")
+        self.press("Analyze")
+        self.page.get_by_role("row", name="Settle a bill").get_by_text("Show reasons").click()
+        self.sees("Failed in “Release 1”, after a change to web/cart.ts")
