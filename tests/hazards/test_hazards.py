@@ -67,3 +67,22 @@ def test_broken_tests_run_and_spare_ones_do_not(file, tmp_path):
             problems += [f"{mode} ran {test}" for test in needless if test not in tolerated]
         assert missed or result.status == (1 if case["breaks"] else 0), result.output
     assert not problems
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "closure-memoizer-holds-data-file",
+        "generator-prologue-run-by-earlier-test",
+        "lazy-attribute-filled-by-subclass",
+        "lru-cache-applied-by-call-in-constructor",
+    ],
+)
+def test_imported_coverage_misses_no_test_that_another_has_worked_for(name, tmp_path):
+    case = tomllib.loads((FOLDER / f"cases/{name}.toml").read_text(encoding="utf-8"))
+    project = Project(tmp_path / "repo").write(files_of(case, "before")).commit()
+    project.plugins, project.env["COVERAGE_CORE"] = ["pytest_cov"], "ctrace"
+    project.pytest("--cov=.", "--cov-context=test", "--cov-report=")
+    assert project.aftershock("baseline", "import", ".coverage", "--commit=HEAD").status == 0
+    result = project.write(files_of(case, "after")).impact()
+    assert [test for test in case["breaks"] if result.outcomes.get(test) != "failed"] == []

@@ -42,7 +42,8 @@ class RecordingHooks:
         for test, (trace, _) in self._passed.items() if self._failed_teardowns else ():
             if not self._failed_teardowns.isdisjoint(trace.uses):
                 self._due[test] = Due("the teardown of one of its fixtures failed last time")
-        return self.harvest.finish(self._passed, self._due, self._collected, sorted(self._broken))
+        passed, self._passed = self._passed, {}
+        return self.harvest.finish(passed, self._due, self._collected, sorted(self._broken))
 
     def note_collection(
         self, config: pytest.Config, found: Sequence[pytest.Item], kept: Iterable[pytest.Item]

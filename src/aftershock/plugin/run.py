@@ -244,6 +244,10 @@ class Run:
                 return folder
         return None
 
+    def forget(self) -> None:
+        """pytest ends with several garbage collections, which would each walk the analysis."""
+        self._check = self._workspace = self._baseline = None
+
     def save(self, recordings: Sequence[Recording]) -> None:
         if self._store is None or self._workspace is None or self.hooks is None:
             return

@@ -195,6 +195,8 @@ class Session:
             return
         if not failures:
             run.save(self._recordings)
+        self._recordings.clear()
+        run.forget()
         tests_run = None if config.option.collectonly else len(self._finished)
         is_recording = run.is_record_run and run.hooks is not None
         outcome = Outcome(run.plan, selection, tests_run, run.notices, is_recording)

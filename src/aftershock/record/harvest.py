@@ -78,7 +78,7 @@ class Harvest:
         position = {trace: number for number, trace in enumerate(traces)}
         loaded = list(self._places.loaded_modules())
         libraries = {_library_name(name, file): (file, kind) for name, file, kind, _ in loaded}
-        return Recording(
+        recording = Recording(
             [_plain(trace, position) for trace in traces],
             {test: (position[trace], seconds) for test, (trace, seconds) in passed.items()},
             due,
@@ -98,6 +98,10 @@ class Harvest:
             },
             sorted(self._places.copies_used),
         )
+        # The audit hook keeps the recorder alive, and pytest's last collections would walk it all.
+        recorder.traces.clear()
+        recorder.tracer.codes.clear()
+        return recording
 
     def _stop(self) -> None:
         if self._is_open:

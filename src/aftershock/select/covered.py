@@ -13,6 +13,7 @@ from typing import NamedTuple
 from aftershock.baseline.coverage import SHARED, Coverage
 from aftershock.outline import model
 from aftershock.outline.model import Unit, split_chain
+from aftershock.outline.vocabulary import CACHE_NAME
 from aftershock.select import features, nodes
 from aftershock.select.calls import Place
 from aftershock.select.cold import ColdDependents
@@ -65,7 +66,7 @@ class CoveredDependents(ColdDependents):
         )
         if is_resumed and not self._is_exhaustive:
             yield from by_name
-        elif header.flags & WRAPPED or not self._is_exhaustive:
+        elif self._may_serve_unseen(header) or not self._is_exhaustive:
             yield self._unentered(path, function)
         for keeper in self._keepers:
             if keeper.fillers & tests or (tests and (path, function) in keeper.callees):
@@ -75,15 +76,35 @@ class CoveredDependents(ColdDependents):
         path, function = node.path, node.number
         header, body = self.project.outline(path).units[function], self._body(path, function)
         served = self._ran(path, body)[0]
-        if not header.flags & (model.GUARDED | model.CACHED) or header.flags & model.PROPERTY:
+        if not self._is_memo(path, header):
+            served = 0
+        elif not header.flags & (model.GUARDED | model.CACHED) or header.flags & model.PROPERTY:
             # An object keeps the work, so a test that did all of it had an object of its own.
             served &= ~reduce(and_, filter(None, self._fills(path, function)), served)
             served &= ~self._sole_makers(path, header)
         # There is no line 0, so its bit tells this node from that of the whole body.
         yield self._node(nodes.RAN, path, header, body | 1, served)
         yield from self.effects.kept_by(path, function)
-        if header.flags & WRAPPED:
+        if self._may_serve_unseen(header):
             yield self._unentered(path, function)
+
+    def _may_serve_unseen(self, header: Unit) -> bool:
+        """Whether a function's work can reach a test that never enters it."""
+        return bool(header.flags & (WRAPPED | model.GENERATOR)) or header.binds[0] in self._held
+
+    @cached_property
+    def _held(self) -> set[str]:
+        """The names that are handed on at import, or to a cache."""
+        return {
+            name
+            for path in self._measured
+            for unit in self.project.outline(path).units
+            if unit.kind == model.PLAIN or any(map(CACHE_NAME.search, unit.calls))
+            for name in (
+                *unit.attrs,
+                *(split_chain(each)[1][-1] for each in unit.values if each[-1] != ":"),
+            )
+        }
 
     def _of_opaque(self, node: Node) -> Terms:
         yield from super()._of_opaque(node)
@@ -112,12 +133,15 @@ class CoveredDependents(ColdDependents):
 
     def _keepers_in(self, path: str) -> Iterator[Keeper]:
         outline = self.project.outline(path)
-        lines = {memo.line for memo in outline.memos}
-        for index in outline.import_time if lines else ():
+        for index in outline.import_time:
             header = outline.units[index]
-            if header.kind != model.DEF or not any(header.start <= n <= header.end for n in lines):
+            if header.kind != model.DEF:
                 continue
             entered = self._ran(path, self._body(path, index))[0]
+            if not self._is_memo(path, header):
+                if entered and self._may_serve_unseen(header):
+                    yield Keeper(path, index, self._callees((path, index)), 0)
+                continue
             if header.flags & model.CACHED or self._is_foreign(path, index):
                 fills, users = [entered], self._everyone
             else:
@@ -126,6 +150,9 @@ class CoveredDependents(ColdDependents):
             if entered and (is_global or any(each != users for each in fills)):
                 rare = (f for f in fills if 2 * f.bit_count() <= users.bit_count() + 1)
                 yield Keeper(path, index, self._callees((path, index)), reduce(or_, rare, 0))
+
+    def _is_memo(self, path: str, header: Unit) -> bool:
+        return any(header.start <= m.line <= header.end for m in self.project.outline(path).memos)
 
     def _sole_makers(self, path: str, method: Unit) -> int:
         """The tests that made an object of a method's class, if none is made for them to share."""
@@ -138,9 +165,12 @@ class CoveredDependents(ColdDependents):
         return 0
 
     def _fills(self, path: str, function: int) -> list[int]:
-        """For each statement of a function that stores something, the tests that ran it."""
+        """For each statement of a function that may store something, the tests that ran it."""
         steps = self.effects.calls.steps([(path, function)])
-        return [self._ran(path, step.lines)[0] for _, step in steps if step.writes or step.mutates]
+        stores = [
+            step for _, step in steps if step.writes or step.mutates or step.flags & model.BARE
+        ]
+        return [self._ran(path, step.lines)[0] for step in stores]
 
     def _callees(self, start: Place) -> frozenset[Place]:
         """Of the functions that ever ran: those that one names, at any depth, on any object."""

@@ -1,5 +1,6 @@
 """Open a project for a command that runs none of its code."""
 
+import gc
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -73,6 +74,8 @@ def open_project(request: Request) -> Iterator[Opened]:
         opened.workspace.outlines.backed_by(None if request.is_uncached else cache),
     ):
         yield opened
+        # The command is about to end, and collecting the analysis would only delay that.
+        gc.freeze()
 
 
 def open_tree(
