@@ -48,7 +48,12 @@ class Seeder:
         self._weights: dict[Area, dict[str, float]] = {area: {} for area in Area}
         for path in self._contents:
             for area, weight in self._areas_of(path).items():
-                self._weights[area][path] = weight if path in self._seen else UNSEEN_WEIGHT
+                self._weights[area][path] = weight if self._is_used(path) else 0
+        for weights in self._weights.values():
+            # In a large project, the many unused files must not crowd out the used ones.
+            unused = [path for path, weight in weights.items() if not weight]
+            share = 2 * UNSEEN_WEIGHT * max(sum(weights.values()), 1) / max(len(unused), 1)
+            weights |= dict.fromkeys(unused, min(UNSEEN_WEIGHT, share))
         self._candidates: dict[tuple[Area, str], dict[str, list[Candidate]]] = {}
 
     def __iter__(self) -> Iterator[Fault]:
@@ -57,6 +62,11 @@ class Seeder:
                 return
             if fault := self._draw(area):
                 yield fault
+
+    def _is_used(self, path: str) -> bool:
+        """A module that is only imported, although it has functions, hardly is."""
+        is_idle = self._entered and path not in self._entered and b"def " in self._contents[path]
+        return path in self._seen and not (is_idle and path.endswith(".py"))
 
     def _inside(self, files: Iterable[str]) -> set[str]:
         paths = (Path(os.path.normpath(self._start / file)) for file in files)
