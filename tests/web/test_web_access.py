@@ -5,6 +5,7 @@ import re
 import pytest
 from django.test import Client
 from django.urls import reverse
+from standins import STAND_INS
 from web_site import HX, Visitor, text_of
 
 from aftershock.web import signing_in, urls
@@ -244,3 +245,18 @@ def test_deleting_a_project_needs_its_name(site, keys):
     assert Project.objects.exists()
     site.administrator.post("delete_project", name="Shop")
     assert not Project.objects.exists() and Repository.objects.exists()
+
+
+def test_a_private_repository_is_mirrored_with_a_token_that_reaches_no_file(
+    site, settings, tmp_path
+):
+    root, address = site.root(), reverse("edit_repository", args=[site.repository.pk])
+    with STAND_INS["github"](tmp_path / "host") as host:
+        tip = host.push("main", {"README": "shop"})
+        fields = {"name": "storefront", "url": host.connection.url, "kind": "github"}
+        assert "It needs a token" in root.client.post(address, fields).text
+        assert root.client.post(address, fields | {"token": host.connection.token}).url
+        assert site.job().state == "done"
+    assert site.connection.marker_scan["commit"] == tip
+    files = [file for file in settings.DATA.rglob("*") if file.is_file()]
+    assert not any(host.connection.token.encode() in file.read_bytes() for file in files)

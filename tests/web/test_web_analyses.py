@@ -213,3 +213,11 @@ def test_tidying_keeps_analyses_and_mirrors_in_use(site, settings):
     assert (
         Job.objects.get().analysis.ranking and len(list(settings.DATA.glob("mirrors/*.git"))) == 1
     )
+
+
+def test_only_related_cases_are_left_out_of_a_long_ranking(site, monkeypatch):
+    monkeypatch.setattr("aftershock.web.analyses.RELATED_KEPT", 0)
+    site.pin("C1")
+    result = site.analyze()["result"]
+    assert [case["id"] for case in result["cases"]] == ["C1"]
+    assert "The other 1 score 40 or less" in result["notices"][-1]["message"]

@@ -120,10 +120,9 @@ def test_a_baseline_ranks_pytest_tests_and_the_selection_runs_as_it_is(site, pyt
 def test_when_the_engine_cannot_tell_the_selection_holds_every_test(
     site, unconfined, python, tmp_path
 ):
-    python.append("pyproject.toml", 'addopts = "-p no:cacheprovider"\n')
-    commit(python, "Configure")
+    commit(python.write({"shop/fast.c": "int fast;\n"}), "Add native code")
     analysis = site.analyze()
-    assert analysis["runs_all_tests"], str(analysis)
+    assert analysis["runs_all_tests"]
     (tmp_path / "run.txt").write_text(selection(site, site.run(analysis=analysis["id"])))
     assert {"test_greet", "test_tax"} <= python.pytest(f"@{tmp_path / 'run.txt'}").ran
 
@@ -142,3 +141,17 @@ def test_a_damaged_baseline_is_refused_and_the_last_one_stays(site, unconfined, 
     site.editor.api("PUT", "/baselines/cpython-3.99-plan9", content, 422)
     [kept] = site.viewer.api("GET", "/baselines")["items"]
     assert kept["lane"] == lane and kept["tests"] > 0
+
+
+def test_the_selection_names_only_what_the_head_has(site, unconfined):
+    shop = commit(site.shop.write({"test_a.py": "def test_a(): ...", "test_old.py": "#"}), "Test")
+    shop.git("checkout", "-qb", "later")
+    commit(shop.write({"test_later.py": "def test_b(): ..."}), "Test more")
+    shop.git("checkout", "-q", "main")
+    shop.remove("test_old.py")
+    commit(shop, "Drop a test")
+    analysis = site.analyze("main~1")["id"]
+    ids = ["test_a.py::test_gone", "test_old.py::t", "test_later.py::test_b", "e2e/test_x.py::t"]
+    for each in ids:
+        site.editor.api("POST", "/cases", {"id": each, "title": "Test"}, 201)
+    assert selection(site, site.run(*ids, analysis=analysis)) == "test_a.py\ne2e/test_x.py::t\n"

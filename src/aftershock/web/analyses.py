@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from aftershock.cases import records
 from aftershock.cases.analysis import Request, analyze
-from aftershock.cases.model import NoticeKind, PastRun, Tier
+from aftershock.cases.model import Analysis as Ranked
+from aftershock.cases.model import Notice, NoticeKind, PastRun, Tier
 from aftershock.cases.views.document import as_document
 from aftershock.errors import UserError
 from aftershock.repo.commits import read_commits
@@ -30,6 +31,7 @@ from aftershock.web.models.texts import storable
 from aftershock.web.queue import Lease, enqueue
 
 REUSE = timedelta(hours=24)
+RELATED_KEPT = 2000
 RUNS_READ = 100
 RESULTS_READ = 300_000
 # The phases that come before the library's own.
@@ -108,7 +110,7 @@ def perform(lease: Lease) -> None:
         project=mirrors.hosted_name(connection.repository),
     )
     found = analyze(git, request, lambda progress: lease.report(**progress._asdict()))
-    document: dict[str, Any] = as_document(found)
+    document: dict[str, Any] = as_document(_without_weakest(found))
     notices = {notice.kind for notice in found.notices}
     with lease.completing():
         is_current = project.revision == revision and NoticeKind.AI_FAILED not in notices
@@ -123,6 +125,19 @@ def perform(lease: Lease) -> None:
             paths=[change.path for change in found.files],
             document=document,
         )
+
+
+def _without_weakest(found: Ranked) -> Ranked:
+    """A common word can give most of a project a low score, which is not worth storing."""
+    kept = sum(case.tier != Tier.RELATED for case in found.cases) + RELATED_KEPT
+    if len(found.cases) <= kept:
+        return found
+    message = (
+        f"Only the {RELATED_KEPT:,} strongest related cases are listed. The other "
+        f"{len(found.cases) - kept:,} score {found.cases[kept].score} or less"
+    )
+    notices = [*found.notices, Notice(NoticeKind.INPUT, message)]
+    return found._replace(cases=found.cases[:kept], notices=notices)
 
 
 def _tied_to_cases(project: Project, ranked: list[dict[str, Any]]) -> list[dict[str, Any]]:

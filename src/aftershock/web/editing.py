@@ -171,7 +171,8 @@ def _fill(case: Case, record: records.Case) -> Case:
     case.description, case.automated = record.description, record.automated
     case.steps = list(map(list, record.steps))
     steps = (text for step in record.steps for text in step if text)
-    case.words = "\n".join((case.code, case.title, case.description, *steps)).casefold()
+    words = " ".join((case.code, case.title, case.description, *steps)).casefold().split()
+    case.words = " ".join(dict.fromkeys(words))
     case.version += 1
     return case
 

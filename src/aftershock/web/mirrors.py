@@ -32,8 +32,10 @@ STAMP = "aftershock-fetched"
 # How long a page waits for a fetch, which then goes on without it.
 PATIENCE_SECONDS = 8
 CHECK_SECONDS = 30
+# How old a mirror may be for the pages that speak of the latest commit.
+FRESH_SECONDS = 30
 
-_fetching: dict[Path, Future[None]] = {}
+_fetching: dict[Path, tuple[float, Future[None]]] = {}
 _fetching_lock = Lock()
 
 
@@ -71,29 +73,34 @@ def fetch(repository: Repository) -> Git:
 
 
 def fetch_briefly(repository: Repository, *, unless_within: float = 0) -> None:
-    """For a page. A fetch in the last so many seconds will do."""
-    folder, wanted = _folder(repository), time.time() - unless_within
-    if _stamp(folder) >= wanted:
+    """For a page. A fetch that began in the last so many seconds will do, even one that failed."""
+    folder, now = _folder(repository), time.time()
+    if _stamp(folder) >= (wanted := now - unless_within):
         return
-    remote = remote_of(repository)
     with _fetching_lock:
-        if (future := _fetching.get(folder)) is None or future.done():
-            future = _fetching[folder] = Future()
-            Thread(target=_fetch_for, args=[future, remote, folder, wanted], daemon=True).start()
+        began, future = _fetching.get(folder, (0, Future()))
+        # Behind a fetch that hangs, no more are lined up.
+        hangs = began and not future.done() and began < now - PATIENCE_SECONDS
+        if began < wanted and not hangs:
+            remote = remote_of(repository)
+            began, future = _fetching[folder] = now, Future()
+            arguments = [future, remote, folder, wanted]
+            Thread(target=_fetch_for, args=arguments, daemon=True).start()
     try:
-        future.result(PATIENCE_SECONDS)
+        future.result(max(0, began + PATIENCE_SECONDS - now))
     except TimeoutError:
         raise UserError(f"{repository} is still being fetched", "Try again shortly.") from None
 
 
-def open_mirror(repository: Repository) -> Git:
+def open_mirror(repository: Repository, *, fresh: bool = False) -> Git:
     """For a page. If the host is down, what was fetched before will do."""
     stamp = fetched_at(repository)
+    refreshed = repository.refreshed.timestamp() if repository.refreshed else 0
     if not stamp:
         fetch_briefly(repository)
-    elif repository.refreshed and stamp < repository.refreshed.timestamp():
+    elif fresh or stamp < refreshed:
         with suppress(UserError):
-            fetch_briefly(repository)
+            fetch_briefly(repository, unless_within=min(FRESH_SECONDS, time.time() - refreshed))
     return Git(_folder(repository))
 
 

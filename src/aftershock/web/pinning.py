@@ -15,7 +15,7 @@ from aftershock.pins.model import PinKind, PinSource, Span
 from aftershock.repo.snapshots import Snapshot
 from aftershock.web.catalog import batches
 from aftershock.web.editing import Conflict
-from aftershock.web.mirrors import tip_of
+from aftershock.web.mirrors import open_mirror, tip_of
 from aftershock.web.models import Case, Connection, Pin, Project, RemovedPin
 
 
@@ -72,7 +72,8 @@ def draft(
 
 def add_pin(connection: Connection, case: Case, wanted: records.Pin) -> Pin:
     pin = Pin(connection=connection, case=case)
-    return _store(pin, _anchored(tip_of(connection), pin, wanted))
+    tip = tip_of(connection, open_mirror(connection.repository, fresh=True))
+    return _store(pin, _anchored(tip, pin, wanted))
 
 
 def edit_pin(pin: Pin, wanted: records.Pin) -> Pin:

@@ -1,6 +1,7 @@
 """What the pages share: answers, errors, paging and numbers from a query."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -23,8 +24,8 @@ T = TypeVar("T")
 
 def explain(error: UserError) -> str:
     cause = error.cause
-    # It may start with the name of a file or a case, which has to stay as it is.
-    if cause.partition(" ")[0].isalpha():
+    # It may start with the name of a file, a case or a symbol, which has to stay as it is.
+    if re.match(r"[a-z]+ (?!in )", cause):
         cause = cause[0].upper() + cause[1:]
     return "\n".join([f"{cause}. {error.remedy}".strip(), *error.output])
 

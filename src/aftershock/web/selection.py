@@ -1,9 +1,12 @@
 """A run's automated part, as arguments for `pytest @FILE`."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
 
 from aftershock.pins.pytest_ids import is_pytest_id, is_written_in, wider_ids
 from aftershock.repo.renames import follow_renames
+from aftershock.repo.repository import Repository as Git
+from aftershock.repo.repository import is_one_line
 from aftershock.repo.snapshots import Snapshot
 from aftershock.web import mirrors
 from aftershock.web.models import Analysis, Run
@@ -27,10 +30,14 @@ def pytest_arguments(run: Run) -> str:
 def _as_at_head(analysis: Analysis, tests: Sequence[str]) -> list[str]:
     """pytest runs nothing if one id is unknown, and cases outlive their tests."""
     git = mirrors.open_with(analysis.connection.repository, analysis.head)
+    if not git.find_commits([analysis.head]):
+        return list(tests)
     head = Snapshot(git, analysis.head)
     paths = {test.partition("::")[0] for test in tests}
     # A file that this repository never had may be another's, and stays.
-    fates = follow_renames(git, head.commit, head.files, paths - head.files.keys())
+    absent = paths - head.files.keys()
+    fates = dict.fromkeys(_on_any_branch(git, absent))
+    fates |= follow_renames(git, head.commit, head.files, absent)
     contents = dict(head.read(filter(None, (fates.get(path, path) for path in paths))))
     changed = set(analysis.ranking.paths)
     written: dict[str, bool] = {}
@@ -45,6 +52,15 @@ def _as_at_head(analysis: Analysis, tests: Sequence[str]) -> list[str]:
             written[function] = path not in contents or is_written_in(function, contents[path])
         found.append(path if not written[function] else function if path in changed else test)
     return found
+
+
+def _on_any_branch(git: Git, paths: Collection[str]) -> set[str]:
+    # Git rejects a path that leads out of the tree.
+    sound = [p for p in paths if is_one_line(p) and {"", ".", ".."}.isdisjoint(p.split("/"))]
+    if not sound:
+        return set()
+    options = ["--all", "--format=", "--name-only", "--no-renames", "-z", "--stdin"]
+    return set(os.fsdecode(git.git("log", *options, lines=["--", *sound])).split("\0")) & {*paths}
 
 
 def _as_argument(test: str) -> str:

@@ -34,6 +34,7 @@ class Saving(NamedTuple):
 
 
 class Gap(NamedTuple):
+    connection: int
     repository: str
     path: str
     analyses: int
@@ -104,5 +105,5 @@ def _gaps(revision: str, keys: tuple[int, ...]) -> list[Gap]:
         pinned = {path for batch in batches(files) for path in paths.filter(path__in=batch)}
         for pattern in paths.filter(kind=PinKind.GLOB):
             pinned.update(globs.matching(pattern, files))
-        found += [Gap(name, path, count) for path, count in files.items() if path not in pinned]
+        found += [Gap(connection, name, path, files[path]) for path in files.keys() - pinned]
     return sorted(found, key=lambda gap: (-gap.analyses, gap.path))[:FILES]

@@ -49,7 +49,7 @@ class Case(models.Model):
     # Counts edits, so that one does not undo another unseen.
     version = models.PositiveIntegerField(default=1)
     title = models.TextField()
-    # Its id, title, description and steps, in folded case.
+    # Each word of its id, title, description and steps once, in folded case.
     words = models.TextField()
     description = models.TextField(blank=True)
     steps = models.JSONField(default=list, encoder=StorableJson)

@@ -1,6 +1,7 @@
 """Importing cases: the upload, the preview and the outcome."""
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -83,6 +84,7 @@ def _go_on(request: Visit, upload: Upload) -> None:
         kept = {number: field for number, field in upload.columns.items() if field not in single}
         upload.columns = kept | corrections
         importing.prepare(upload)
+        messages.info(request, "The preview now follows your columns. Nothing is imported yet.")
     elif "import" in request.POST:
         if upload.preview.get("known") and "existing" not in request.POST:
             raise UserError("choose what happens to the cases that exist already")

@@ -53,7 +53,8 @@ def pin_panel(request: Visit, project: Project, case_id: int) -> HttpResponse:
         for pin in some:
             pin.connection = connections[key]
         try:
-            located += pinning.locate(mirrors.tip_of(connections[key]), some)
+            git = mirrors.open_mirror(connections[key].repository, fresh=True)
+            located += pinning.locate(mirrors.tip_of(connections[key], git), some)
         except UserError as error:
             located += map(pinning.Located.unchecked, some)
             troubles.append(explain(error))

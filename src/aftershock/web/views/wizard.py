@@ -24,7 +24,6 @@ from aftershock.web.models import Connection, Project, Run
 from aftershock.web.responses import explain, go, key_in, page, paged, url
 from aftershock.web.views.choices import commit_label, connection_in
 
-FRESH_SECONDS = 30
 FILES_SHOWN = 200
 COLLAPSED_LINES = 400
 MAX_PATCH_LINES = 20_000
@@ -134,7 +133,7 @@ def _commits_page(request: Visit, project: Project, error: str = "") -> HttpResp
     connection = next((each for each in connections if each.pk == wanted), connections[0])
     notice = ""
     try:
-        mirrors.fetch_briefly(connection.repository, unless_within=FRESH_SECONDS)
+        mirrors.fetch_briefly(connection.repository, unless_within=mirrors.FRESH_SECONDS)
     except UserError as trouble:
         notice = explain(trouble)
     refs = {end: _ref(request, end) for end in ("base", "head")}
