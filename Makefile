@@ -3,7 +3,7 @@ VENV ?= .venv
 EXTRAS := .[coverage,server,watch]
 BIN := $(VENV)/bin
 
-.PHONY: test lint format demo bench
+.PHONY: test lint format demo demo-web bench
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -n auto $(ARGS)
@@ -22,6 +22,11 @@ demo:
 	$(PYTHON) -m venv .demo/venv
 	.demo/venv/bin/python -m pip install --quiet --disable-pip-version-check .
 	.demo/venv/bin/python examples/demo.py
+
+demo-web:
+	$(PYTHON) -m venv .demo/venv
+	.demo/venv/bin/python -m pip install --quiet --disable-pip-version-check ".[server]"
+	.demo/venv/bin/python examples/demo_web.py
 
 bench:
 	$(PYTHON) -m benchmarks.selection $(ARGS)

@@ -43,3 +43,8 @@ def test_full_run_is_a_notice_that_covers_no_file(cold, files):
     assert coded(document) == set()
     assert "code-fallback" in [notice["kind"] for notice in document["notices"]]
     assert document["uncovered_files"] == list(files)
+
+
+def test_change_to_pytests_settings_is_a_full_run_with_a_baseline_too(recorded):
+    recorded.append("pyproject.toml", 'filterwarnings = ["error"]\n')
+    assert "code-fallback" in [notice["kind"] for notice in analyze(recorded.commit())["notices"]]

@@ -32,9 +32,9 @@ class SurroundingChanges:
         self.unsettles_origin = False
         for key in differing(old.process, now.process):
             self._affects_all(f"{key} is not as it was for the baseline")
+        self._compare_configuration()
         if analysis.workspace.focus is not None:
             return
-        self._compare_configuration()
         self.everything += map(stale_copy, stale_copies(analysis.workspace, old)[:1])
         for name in differing(old.variables, now.variables):
             change = "a variable" if name == facts.ANY_VARIABLE else f"the variable {name}"
