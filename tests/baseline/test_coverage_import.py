@@ -193,3 +193,19 @@ def test_unusable_data_exits_with_2_and_the_cause(cold, prepare, complaint):
     printed = imported(cold)
     assert (printed.status, complaint in printed.err) == (2, True)
     assert not cold.baseline.exists()
+
+
+def test_test_of_which_only_the_fixtures_were_measured_goes_by_name(cold):
+    cold.edit(
+        "tests/conftest.py",
+        'return "Ada"',
+        'from shop.names import shout\n    shout("a")\n    return "Ada"',
+    )
+    cold.edit(
+        "tests/test_names.py",
+        "def test_greet",
+        "import pytest\n@pytest.mark.no_cover\ndef test_greet",
+    )
+    assert imported(measure(cold.commit())).status == 0
+    cold.edit(*sample.BREAK_GREET)
+    assert cold.impact().failed == {"test_greet"}

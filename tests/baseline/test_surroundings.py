@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from projects import Project
+from projects import Project, posix_only
 from sample import ALL, BREAK_TAX, FILES, NAMES, PRICES, TOUCH_TAX
 
 USES_RATES = """
@@ -245,3 +245,10 @@ def test_reader_of_all_variables_runs_for_those_with_its_prefix_only(cold, every
     assert cold.impact().ran == set()
     cold.env["SHOP_COLOUR"] = "red"
     assert cold.impact().failed == {"test_no_overrides"}
+
+
+@posix_only
+def test_plain_tool_depends_on_a_file_that_is_not_there_yet(empty):
+    test = "import subprocess\n\ndef test_x():\n    assert subprocess.call(['cat', 'a' + 'bc'])\n"
+    empty.write({"test_a.py": test}).commit().record()
+    assert empty.write({"abc": "1"}).impact().failed == {"test_x"}

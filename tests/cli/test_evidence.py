@@ -1,6 +1,8 @@
 """The report: its form, its verification, and runs that honour it."""
 
 import json
+import subprocess
+import sys
 from importlib.resources import files
 
 import jsonschema
@@ -263,3 +265,34 @@ def test_report_that_lay_about_while_recording_is_not_missed_later(cold):
     cold.record()
     cold.remove("report.json")
     assert report_of(cold)["changes"] == []
+
+
+@pytest.mark.parametrize("how", ["deleted", "added"])
+def test_report_cannot_hide_a_data_file_as_its_output(cold, how):
+    test = "import os\n\ndef test_listing():\n    assert os.listdir('tests/data') == ['a.txt']\n"
+    cold.write({"tests/data/a.txt": "one", "tests/test_data.py": test}).commit()
+    hidden = "tests/data/a.txt" if how == "deleted" else "tests/data/b.txt"
+    before = report_of(cold)
+    if how == "deleted":
+        cold.remove(hidden)
+        before["tree"]["fingerprint"] = report_of(cold)["tree"]["fingerprint"]
+    else:
+        cold.write({hidden: "two"})
+    before["tree"]["outputs"] = sorted([*before["tree"]["outputs"], hidden])
+    cold.write({"report.json": json.dumps(before, indent=2)})
+    assert cold.aftershock("verify", "report.json").status == 1
+    assert how == "deleted" or cold.pytest(HONOUR).failed == {"test_listing"}
+
+
+def test_report_holds_beside_the_file_that_took_the_output(cold):
+    cold.edit(*BREAK_TAX)
+    with open(cold.root / "chosen.txt", "w") as output:
+        command = [sys.executable, "-m", "aftershock", "select", "--report=report.json"]
+        subprocess.run(command, cwd=cold.root, env=cold.environment(), stdout=output, stderr=output)
+    assert cold.aftershock("verify", "report.json").status == 0
+
+
+def test_report_for_one_folder_does_not_hold_for_the_project(cold):
+    cold.edit(*BREAK_TAX)
+    cold.select("--report=../report.json", cwd="shop")
+    assert cold.aftershock("verify", "report.json").status == 1

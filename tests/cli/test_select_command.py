@@ -283,3 +283,9 @@ def test_what_is_vouched_for_to_acquit_is_inert_unless_it_is_code(cold, vouching
 def test_path_that_pytest_would_refuse_gives_way_to_its_folder(cold):
     cold.write({"tests/old[1]/test_a.py": NEW_TEST})
     assert cold.select() == {"tests": []}
+
+
+def test_paths_among_the_options_take_the_place_of_testpaths(cold):
+    options = 'testpaths = ["tests"]\naddopts = "--doctest-modules shop --ignore tests"\n'
+    cold.append("pyproject.toml", options)
+    assert cold.select() == {"shop/": []}

@@ -23,18 +23,26 @@ def files_of(case, side):
     return files | {path: bytes.fromhex(text) for path, text in case.get(f"{side}_hex", {}).items()}
 
 
+def is_seen_broken(test, result):
+    """A file without a test's name stands for an error in collecting it."""
+    return result.outcomes.get(test) == "failed" or f"ERROR collecting {test} " in result.output
+
+
 def left_out_by_select(project, case, flags):
     project.env["PYTEST_ADDOPTS"] = shlex.join(case["args"])
     targets = project.select(*flags)
     del project.env["PYTEST_ADDOPTS"]
     chosen = [each for path, tests in targets.items() for each in tests or [path]]
+    whole_or_part = {*chosen, *targets}
     starts = [
         "" if each == "./" else each if each.endswith("/") else each + mark
         for each in chosen
         for mark in ("::", "[")
     ]
     return [
-        test for test in case["breaks"] if not (test in chosen or test.startswith(tuple(starts)))
+        test
+        for test in case["breaks"]
+        if not (test in whole_or_part or test.startswith(tuple(starts)))
     ]
 
 
@@ -59,13 +67,13 @@ def test_broken_tests_run_and_spare_ones_do_not(file, tmp_path):
     ]
     for mode, flag in (("cold", "--impact-cold"), ("recorded", "--impact")):
         result = project.pytest(flag, *case["args"])
-        missed = [test for test in case["breaks"] if result.outcomes.get(test) != "failed"]
+        missed = [test for test in case["breaks"] if not is_seen_broken(test, result)]
         needless = [test for test in case[f"spare_{mode}"] if test in result.outcomes]
         problems += [f"{mode} missed {test}" for test in missed]
         if BY_STATEMENT or mode == "cold":
             tolerated = NEEDLESS[mode].get(file.stem, [])
             problems += [f"{mode} ran {test}" for test in needless if test not in tolerated]
-        assert missed or result.status == (1 if case["breaks"] else 0), result.output
+        assert missed or result.status in ((1, 2) if case["breaks"] else (0,)), result.output
     assert not problems
 
 

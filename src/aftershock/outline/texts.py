@@ -67,7 +67,8 @@ def mentions(text: str) -> tuple[frozenset[int], bool]:
         words.update(parts := SLASH.split(text))
         words.update([exact(parts[-1])] if text.endswith(".py") else ())
         # "package.module:name" and "-m package" name a module, as "a, b" names two fixtures.
-        words.update(exact(part) for part in SEPARATOR.split(text))
+        # The stop at the end of a sentence does not make a package of its last word.
+        words.update(exact(part.removesuffix(".")) for part in set(SEPARATOR.split(text)) - {text})
     for token in filter(JOINT.search, set(JOINED.findall(text))):
         words.update(WORD.findall(token), SLASH.split(token))
         words.update(map(attribute, ATTRIBUTE.findall(token)))

@@ -54,8 +54,8 @@ NAMING_FUNCTIONS = words(
 IMPORTING_FUNCTIONS = words("import_module __import__")
 # Functions that hand over a whole namespace.
 NAMESPACE_FUNCTIONS = words("globals vars dir getmembers getmembers_static")
-# Even with a literal, these use the names around them.
-ALWAYS_COMPUTED = words("eval exec")
+# Even with a literal, these use the names around them, or run a file that is no module by name.
+ALWAYS_COMPUTED = words("eval exec run_path")
 LOOKUP_FUNCTIONS = (
     ATTRIBUTE_FUNCTIONS | NAMING_FUNCTIONS | NAMESPACE_FUNCTIONS | {"isinstance", "issubclass"}
 )

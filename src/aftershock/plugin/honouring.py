@@ -8,7 +8,7 @@ from aftershock.baseline.model import Baseline, digest_of_records
 from aftershock.errors import UserError
 from aftershock.repo import outputs
 from aftershock.repo.tree import Tree
-from aftershock.report.reading import read_report
+from aftershock.report.reading import own_files, read_report
 from aftershock.rules import Doubt, Rule
 from aftershock.select.bases import Base
 from aftershock.select.graph import ARROW
@@ -27,13 +27,14 @@ class Honouring:
     a test is therefore skipped only if the baseline still lets it be.
     """
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, root: Path) -> None:
         self._name = file.name
         try:
             report = read_report(file)
         except UserError as error:
             raise Doubt(Rule.SELECTION_REJECTED, error.cause, error.remedy) from None
-        self._tree, self._rules = report["tree"], report["rules"]
+        self._fingerprint, self._rules = report["tree"]["fingerprint"], report["rules"]
+        self._outputs = own_files(report, root)
         self._is_everything = report["decision"] == "everything"
         self._inputs, self._baseline = report["inputs"], report["baseline"]
         self.needs_baseline = self._baseline is not None
@@ -46,8 +47,8 @@ class Honouring:
         return frozenset(self._reasons)
 
     def check_tree(self, tree: Tree) -> None:
-        tree.leave_out(outputs.strays(tree, self._tree["outputs"]))
-        if outputs.fingerprint(tree) != self._tree["fingerprint"]:
+        tree.leave_out(outputs.strays(tree, self._outputs))
+        if outputs.fingerprint(tree) != self._fingerprint:
             raise self._rejection("was made for other files than these")
         if self._is_everything:
             causes = [finding["cause"] for finding in self._rules]

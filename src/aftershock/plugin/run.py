@@ -112,7 +112,7 @@ class Run:
     def _read_report(self, file: Path, tree: WorkingTree) -> None:
         from aftershock.plugin.honouring import Honouring
 
-        self.honouring = Honouring(file)
+        self.honouring = Honouring(file, tree.root)
         self.honouring.check_tree(tree)
         self.plan.base = self.honouring.base(self.plan.base)
 

@@ -70,7 +70,9 @@ def _tests(
         raise UserError(f"{file} does not say which test ran each line", RECORD_AGAIN)
     position: dict[str, int] = {}
     numbers = {}
-    for context, label in sorted(labels.items()):
+    # A test may have been marked no_cover, and then only its fixtures were measured.
+    called = {label[1] for label in labels.values() if label[2] == "run"}
+    for context, label in sorted(each for each in labels.items() if each[1][1] in called):
         path, _, name = label[1].partition("::")
         # Under --dist loadgroup, xdist appends the group.
         test = (

@@ -49,10 +49,10 @@ def _needed(packages: list[dict[str, Any]], is_imported: Callable[[str], bool]) 
         size = len(names)
         names.update(*[_requirements(each) for each in packages if each["name"] in names])
     return sorted(
-        repr((each["name"], each.get("version"), each["source"], each.get("resolution-markers")))
+        repr((each["name"], each.get("version"), each["source"], each.get("dependencies")))
         for each in packages
         if each["name"] in names and each not in own
-    )
+    ) + [repr(each.get("dependencies")) for each in own]
 
 
 def _requirements(package: dict[str, Any]) -> list[str]:

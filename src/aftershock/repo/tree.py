@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from posixpath import dirname, splitext
 
 from aftershock.repo import git, kinds
 
@@ -103,8 +104,12 @@ class WorkingTree(Tree):
         ignored = os.fsdecode(others).split("\0")[:-1]
         self.watch(path for path in ignored if not path.endswith("/"))
         # A report that was left behind is no change. If a test reads it, a baseline watches it.
-        for path in filter(self._is_report, self.untracked | self.ignored):
-            self._drop(path)
+        reports = list(filter(self._is_report, self.untracked | self.ignored))
+        tracked = self.digests.keys() - self.untracked - self.ignored if reports else ()
+        samples = {(dirname(path), splitext(path)[1]) for path in tracked if "/" in path}
+        for path in reports:
+            if path in self.ignored or (dirname(path), splitext(path)[1]) not in samples:
+                self._drop(path)
 
     def read(self, path: str) -> bytes:
         with open(os.path.join(self.root, path), "rb", buffering=0) as file:

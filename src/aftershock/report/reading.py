@@ -1,13 +1,19 @@
 """Read a report, and refuse one that does not have the form of the model."""
 
 import json
+import os
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
+from posixpath import basename
 from types import UnionType
 from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 from aftershock.errors import UserError
+from aftershock.repo import kinds
 from aftershock.report.model import VERSION, Report
+from aftershock.select.suite import file_of
+from aftershock.wording import PREFIX
 
 MAX_BYTES = 500_000_000
 REMEDY = "Write one with: aftershock select --report FILE"
@@ -56,3 +62,23 @@ def _misfit(value: Any, form: Any) -> str | None:
         if (place := _misfit(each, part)) is not None:
             return f".{key}{place}"
     return None
+
+
+def own_files(report: Report, root: Path) -> list[str]:
+    """Those of the files that a report calls its outputs which are, by their content."""
+    names = {basename(file_of(entry["test"])) for entry in report["selected"]}
+
+    def is_printed(line: str) -> bool:
+        is_frame = line.strip(' {}[],"') in ("", ".") or line.startswith((PREFIX, "  "))
+        return is_frame or line.endswith("/") or any(name in line for name in names)
+
+    found = []
+    for path in report["tree"]["outputs"]:
+        file = root / path
+        content = file.read_bytes() if file.is_file() and file.stat().st_size < MAX_BYTES else b""
+        is_patch = sha256(content).hexdigest() == report["inputs"]["patch"]
+        lines = os.fsdecode(content).splitlines()
+        found += (
+            [path] if is_patch or kinds.is_report(content) or all(map(is_printed, lines)) else []
+        )
+    return found

@@ -9,6 +9,7 @@ from aftershock.errors import UserError
 from aftershock.repo import git, outputs
 from aftershock.report.evidence import build_report
 from aftershock.report.model import Report
+from aftershock.report.reading import own_files
 from aftershock.select.bases import Base
 from aftershock.select.decision import Decision
 from aftershock.select.opening import Request, open_project
@@ -20,6 +21,9 @@ def problems(report: Report, given: Path, expected: Base | None) -> Iterator[str
     start = root / inputs["folder"]
     if not (start.is_dir() and start.resolve().is_relative_to(root)):
         yield f"it was made in the folder {inputs['folder']}, which this tree does not have"
+        return
+    if not Path.cwd().resolve().is_relative_to(start.resolve()):
+        yield f"it speaks only for the tests in {inputs['folder']}, so verify it there"
         return
     patch = expected.patch if expected else None
     if inputs["patch"] is not None and patch is None:
@@ -34,7 +38,7 @@ def problems(report: Report, given: Path, expected: Base | None) -> Iterator[str
     base = Base(
         inputs["base"], False, None if _is_checked_out(root, head) else head, patch, commit, commit
     )
-    written = [given, *(root / path for path in report["tree"]["outputs"])]
+    written = [given, *(root / path for path in own_files(report, root))]
     is_cold = report["baseline"] is None
     request = Request(start, base, is_cold, True, written, inputs["last_failed"])
     with open_project(request) as opened:

@@ -215,7 +215,7 @@ class Analysis:
             yield from self._code.seeds(path, difference)
             touched = [old.units[i] for i in (*difference.removed, *difference.moved)]
             touched += [new.units[i] for i in difference.added]
-            if came_or_went or any(map(_can_fail_import, touched)):
+            if came_or_went or difference.moved or any(map(_can_fail_import, touched)):
                 self._doubtful_modules.add(path)
             gone = old.bindings.keys() - new.bindings.keys()
             if any("__all__" in (*unit.binds, *unit.writes) for unit in touched):

@@ -21,8 +21,13 @@ class DataFiles:
     def naming_attribute(self, name: str) -> list[str]:
         return self._attributes.get(name.encode(), [])
 
-    def naming_module(self, name: str) -> list[str]:
-        return self._modules.get(name.encode(errors="replace"), [])
+    def naming(self, dotted: str, *, or_within: bool) -> list[str]:
+        """The files that spell a dotted path or, if asked, one that is a name longer."""
+        key = dotted.encode(errors="replace")
+        return [
+            *self._paths_cut[0].get(key, ()),
+            *(self._paths_cut[1].get(key, ()) if or_within else ()),
+        ]
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:
@@ -38,11 +43,12 @@ class DataFiles:
         return found
 
     @cached_property
-    def _modules(self) -> dict[bytes, list[str]]:
-        found = defaultdict(list)
+    def _paths_cut(self) -> list[dict[bytes, list[str]]]:
+        """By dotted path, and by dotted path without its last name, the files that have it."""
+        found: list[dict[bytes, list[str]]] = [defaultdict(list), defaultdict(list)]
         for path, text in self._texts.items():
             dotted = {each.replace(b":", b".") for each in DOTTED_PATH.findall(text)}
-            # A path ends in a module, or in a name within one.
-            for name in {each.rsplit(b".", cut)[0] for each in dotted for cut in (0, 1)}:
-                found[name].append(path)
+            for cut, files in enumerate(found):
+                for name in {each.rsplit(b".", cut)[0] for each in dotted}:
+                    files[name].append(path)
         return found

@@ -65,6 +65,7 @@ class Dependents:
             nodes.THIRD_PARTY: self._of_third_party,
         }
         self._is_used = cache(lambda feature: any(True for _ in self._of_feature(feature)))
+        self._module_names = cache(lambda path: project.modules.names(stem_of(path)))
         self._module_uses = cache(lambda path: list(mentions.of_module(project, path)))
 
     def expand(self, node: Node) -> Iterable[Term]:
@@ -189,6 +190,7 @@ class Dependents:
         yield Node(nodes.WHOLE, path)
         yield Node(nodes.WORD, name=name)
         yield from self._spelt_out(path, name)
+        yield from self._named_in_data(path, name)
         for file, function in self._module_lookups.get(name, ()):
             yield from self.of_steps(file, function, [function])
 
@@ -346,18 +348,21 @@ class Dependents:
                 )
         yield from self.of_found(mentions.of_module_name(self.project, path, plugins=False))
         yield from self.of_units(path, mentions.of_own_name(project, path))
-        yield from self._named_in_data(path)
-        yield ANY_MODULE
+        yield from self._named_in_data(path, or_within=False)
         yield [Node(nodes.USES, name=features.OBJECTS_MODULE), Node(nodes.LOADS, path)]
+        if self.suite.is_test_file(path):
+            # It is found only by its own name or objects, never by chance.
+            return
+        yield ANY_MODULE
         stem = stem_of(path)
         for parent in project.modules.files(dirname(stem)) if stem else ():
             yield [Node(nodes.WHOLE, parent), Node(nodes.ATTRIBUTE, name=basename(stem))]
             yield [Node(nodes.WHOLE, parent), REFLECTION]
 
-    def _named_in_data(self, path: str) -> Terms:
+    def _named_in_data(self, path: str, name: str = "", *, or_within: bool = True) -> Terms:
         """A data file may spell a dotted path, as a logging configuration does."""
-        for name in self.project.modules.names(stem_of(path)):
-            for file in self.data.naming_module(name):
+        for module in self._module_names(path):
+            for file in self.data.naming(f"{module}.{name}".rstrip("."), or_within=or_within):
                 yield from self.readers_of(file)
 
     def _of_import(self, node: Node) -> Terms:

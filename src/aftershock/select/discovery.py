@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
+from glob import escape
 from pathlib import Path
 from posixpath import basename, dirname, join, normpath
 from typing import Any
 
 from aftershock.baseline.environment import find_distributions, pytest_plugins_of
 from aftershock.errors import UserError
+from aftershock.outline.vocabulary import words
 from aftershock.repo import configs, kinds
 from aftershock.repo.tree import Tree
 from aftershock.select.libraries import find_library
@@ -21,6 +23,7 @@ from aftershock.select.modules import Modules, folders_of
 from aftershock.select.suite import Suite, configured_names, fallback_patterns, hiding, is_conftest
 
 NORECURSE = "*.egg .* _darcs build CVS dist node_modules venv {arch}"
+SWITCHES = words("--doctest-modules --strict-markers --strict-config -q -qq -v -vv -x -s -ra")
 COLLECTOR_HOOK = re.compile(rb"\bpytest_collect_(?:file|directory)\b")
 # Where packaging metadata, in any of its forms, lists a plugin.
 OWN_PLUGINS = re.compile(rb"""pytest11["'\]\s:=]*(.*?)(?:\]|\n\[|\n\s*\n|\Z)""", re.DOTALL)
@@ -41,8 +44,12 @@ class Discovery:
         doctests = self._values("--doctest-glob") or ["test*.txt"]
         doctests += ["*.py"] if "--doctest-modules" in self._options else []
         texts = (*map(str, self._settings.values()), *self._options)
+        # pytest collects a file that it is given, whatever its name.
+        named = [path for path in self._scope if path in self._tree.digests]
+        modules = [escape(path) for path in named if kinds.is_python(path)]
+        doctests += [escape(path) for path in named if not kinds.is_python(path)]
         return Suite(
-            test_patterns=self._words("python_files") or Suite().test_patterns,
+            test_patterns=[*(self._words("python_files") or Suite().test_patterns), *modules],
             doctest_patterns=doctests,
             scope=self._scope,
             left_out=[*self._unvisited_folders(), *self._ignored()],
@@ -110,9 +117,19 @@ class Discovery:
 
     @cached_property
     def _scope(self) -> list[str]:
+        if given := list(self._arguments()):
+            return given
         patterns = map(self._path, self._words("testpaths") if self._folder == self.project else ())
         found = [path for pattern in patterns for path in self._expand(pattern)]
         return list(dict.fromkeys(found)) or [self._folder]
+
+    def _arguments(self) -> Iterator[str]:
+        """Paths among the options take the place of `testpaths`."""
+        for before, word in zip(("", *self._options), self._options, strict=False):
+            path = normpath(join(self._folder, word.partition("::")[0]))
+            is_value = before.startswith("-") and "=" not in before and before not in SWITCHES
+            if not is_value and (path in self._folders or path in self._tree.digests):
+                yield path
 
     @cached_property
     def _folders(self) -> set[str]:
@@ -209,4 +226,10 @@ def _always_ignored(conftest: bytes) -> list[str]:
             match node:
                 case ast.Assign([ast.Name(name)], ast.List(entries)) if "collect_ignore" in name:
                     found[name] = [str(e.value) for e in entries if isinstance(e, ast.Constant)]
-    return [entry for entries in found.values() for entry in entries]
+    # Any other use of a list may take an entry out again.
+    uses = re.findall(rb"collect_ignore\w*\b(?!\.append|\.extend| *\+=)", conftest)
+    return (
+        [entry for entries in found.values() for entry in entries]
+        if len(uses) == len(found)
+        else []
+    )

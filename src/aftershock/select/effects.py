@@ -13,7 +13,7 @@ from aftershock.select.calls import Calls, Place
 from aftershock.select.nodes import OUTSIDE, Node
 from aftershock.select.project import FOREIGN, GLOBAL, Meaning, Project
 from aftershock.select.suite import Suite
-from aftershock.select.writes import Writes, is_mutable, standard_state
+from aftershock.select.writes import Writes, is_mutable, may_pass_on, standard_state
 
 OWN_STATE = (nodes.NAME, nodes.MEMBER)
 
@@ -98,7 +98,11 @@ class Effects:
                     and meaning.rest[-1] not in HARMLESS_CALLS
                 )
                 node = Node(nodes.NAME, meaning.path, meaning.name)
-                if is_method and self._is_changed_by_use(meaning) and not self._is_proxy(node):
+                if (
+                    is_method
+                    and self._is_changed_by_use(meaning, is_for_effect=True)
+                    and not self._is_proxy(node)
+                ):
                     yield node
         for chain in unit.origins:
             # Handing out a shared container, in place of a copy, lets others change it.
@@ -155,7 +159,7 @@ class Effects:
                 if meaning.kind == GLOBAL and self._is_changed_by_use(meaning):
                     yield Node(nodes.NAME, meaning.path, meaning.name)
 
-    def _is_changed_by_use(self, meaning: Meaning) -> bool:
+    def _is_changed_by_use(self, meaning: Meaning, *, is_for_effect: bool = False) -> bool:
         if meaning.rest and meaning.rest[-1][:1].isupper():
             return False
         makers = [
@@ -169,7 +173,8 @@ class Effects:
             return True
         methods = self.calls.called(meaning) if makers and meaning.rest else ()
         functions = [each for method in methods for each in (method, *self.calls.beneath(method))]
-        return any(step.mutates for _, step in self.calls.steps(functions))
+        steps = self.calls.steps(functions)
+        return any(step.mutates or (is_for_effect and may_pass_on(step)) for _, step in steps)
 
     def _registering_bases(self, path: str, unit: Unit) -> Iterator[Node]:
         """A base that comes from a library, such as an ORM's, may keep a list of its subclasses."""

@@ -83,14 +83,17 @@ def _affected_imports(
     bits: dict[tuple[str, str], int] = {}
     masks = {}
     for node in graph.nodes:
-        is_risky = node.kind == nodes.UNIT and (
-            outline(node.path).units[node.number].flags & (model.RISKY | model.DORMANT)
-            == model.RISKY
-        )
+        is_risky = node.kind == nodes.UNIT and _may_raise(outline(node.path).units[node.number])
         if is_risky or (node.kind in (nodes.TRACE, nodes.PROBED) and node.path):
             masks[node] = 1 << bits.setdefault((node.kind, node.path), len(bits))
     subjects = list(bits)
     return [subjects[bit] for bit in members(graph.solve(masks).tests(terms))] if masks else []
+
+
+def _may_raise(unit: model.Unit) -> bool:
+    """With other values, a condition may let an import run, and unpacking may not fit."""
+    is_fragile = unit.flags & model.RISKY or unit.kind == model.GUARD or len(unit.binds) > 1
+    return bool(is_fragile) and not unit.flags & model.DORMANT
 
 
 def _doubt(impact: Impact, dependents: Dependents, module: str) -> list[Term]:

@@ -62,11 +62,15 @@ FEATURES = {
         ),
     ),
     READS_HINTS: Feature(
-        words("__annotations__ __annotate__ get_type_hints get_annotations __signature__"),
+        words(
+            "__annotations__ __annotate__ get_type_hints get_annotations __signature__ "
+            "__dataclass_fields__ __attrs_attrs__"
+        ),
         words(
             """
             inspect.signature inspect.getfullargspec inspect.get_annotations typing.get_type_hints
             typing.get_overloads typing_extensions.get_type_hints annotationlib.get_annotations
+            dataclasses.fields attr.fields attrs.fields attr.fields_dict attrs.fields_dict
             """
         ),
     ),
@@ -200,6 +204,7 @@ IMPORTING_WORDS = re.compile(
 )
 # These are given `__name__` only to call something by it, or to find its folder.
 TAKE_A_LABEL = words("getLogger get_logger get_tracer Flask Quart Blueprint Celery Sanic")
+TAKE_A_MESSAGE = ("Error", "Exception", "Warning", "warn")
 # Django applies these to the whole process.
 PROCESS_SETTINGS = words("TIME_ZONE LOGGING LOGGING_CONFIG")
 # Names in a test module or class that apply to each test in it.

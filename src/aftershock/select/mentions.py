@@ -127,6 +127,7 @@ def of_own_name(project: Project, path: str) -> Iterator[int]:
     for index in outline.chains_by_word.get("__name__", {}).get("__name__", ()):
         unit = outline.units[index]
         called = {*unit.methods, *(name for c in unit.calls for name in split_chain(c)[1][-1:])}
+        called = {name for name in called if not name.endswith(features.TAKE_A_MESSAGE)}
         if unit.kind != model.GUARD and called and called.isdisjoint(features.TAKE_A_LABEL):
             yield index
 

@@ -97,7 +97,7 @@ def _present(root: Path, request: Request) -> tuple[Tree, Base]:
     if base.head is None:
         return working, base
     head = CommitTree(root, git.resolve(root, base.head))
-    head.leave_out(written)
+    head.leave_out(outputs.strays(head, written))
     head.stand_in_for(working)
     return head, base
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import FAILED, TESTS, Baseline, Due, FileRecord
-from aftershock.repo import git, patches
+from aftershock.repo import git, outputs, patches
 from aftershock.repo.states import CommitTree
 from aftershock.repo.tree import Tree, WorkingTree
 from aftershock.rules import Doubt, Notice, Rule
@@ -168,7 +168,7 @@ class Plan:
                 raise Doubt(Rule.BASELINE_ORIGIN_GONE, cause, COMPLETE_IT)
             earlier = CommitTree(tree.root, commit)
             earlier.adopt_ignored(tree)
-            earlier.leave_out(tree.left_out)
+            earlier.leave_out(outputs.strays(earlier, tree.left_out))
             yield commit, earlier, None
             if commit == measured:
                 yield commit, earlier, coverage

@@ -105,18 +105,29 @@ class RecordedDependents(Dependents):
 
     def _of_lines(self, node: Node) -> Terms:
         tests, shared = self._ran(node.path, node.number)
-        for number in sorted(shared) if node.name == "__getattr__" else ():
-            # pytest asks all that a test file holds whether it is a test or a fixture.
-            trace = self.baseline.traces.get(number)
-            if trace and trace.kind == facts.COLLECTION:
-                shared.remove(number)
-                yield Node(nodes.PROBED, trace.name)
+        if node.name == "__getattr__":
+            yield from self._without_probes(node.path, shared)
         if len(shared) < FEW_TRACES:
             yield from self._charge(node, tests, sorted(shared))
         else:
             # Whole modules tend to run beneath the same hundreds of caches.
             self._direct[node] = tests
             yield Node(nodes.TRACES, number=bitmap(shared))
+
+    def _without_probes(self, path: str, shared: set[int]) -> Terms:
+        """pytest asks each module in a test file or conftest whether it is a test or a fixture.
+
+        Those calls of the module's `__getattr__` are taken out. Real ones name the module.
+        """
+        traces = self.baseline.traces
+        kinds = (facts.COLLECTION, facts.SESSION)
+        probes = sorted(each for each in shared if each in traces and traces[each].kind in kinds)
+        shared.difference_update(probes)
+        yield from (Node(nodes.PROBED, traces[each].name) for each in probes)
+        if probes:
+            yield from self._missing_attributes(path)
+            for file, name, units in self._module_uses(path):
+                yield from self.of_units(file, units) if not name else ()
 
     def _of_unentered(self, node: Node) -> Terms:
         every_test = (1 << len(self.tests)) - 1

@@ -78,7 +78,11 @@ class Writes:
             for f in self._calls.called(m._replace(rest=(name,)))
         ]
         steps = self._calls.steps(self._calls.with_callees(own))
-        return (any_known and not own) or any(s.writes or "self" in s.mutates for _, s in steps)
+        has_state = any(any(self._calls.called(maker)) for maker in makers)
+        return (any_known and not own) or any(
+            step.writes or "self" in step.mutates or (has_state and may_pass_on(step))
+            for _, step in steps
+        )
 
     def _static_mutators(self, path: str, unit: Unit, receiver: str) -> list[Place]:
         """`Segment.set_shape()` only sounds like a change, and its code says whether it is one."""
@@ -189,6 +193,11 @@ class Writes:
 
 def _is_module(meaning: Meaning) -> bool:
     return meaning.kind == MODULE or (meaning.kind == FOREIGN and "." not in meaning.name)
+
+
+def may_pass_on(step: Unit) -> bool:
+    """Whether a method's statement may have other code change what its object holds."""
+    return bool(step.attrs and (step.flags & model.BARE or step.methods))
 
 
 def is_mutable(unit: Unit) -> bool:
