@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 .PHONY: test lint format demo demo-web bench
 
 test: $(VENV)/installed
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto -rfEs $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -1,11 +1,14 @@
 """Everything that a user can type or be told has a line in the manual."""
 
 import re
+from argparse import ArgumentParser
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from aftershock import settings
+from aftershock.cli.commands import COMMANDS, module_of
 from aftershock.rules import Rule
 
 ROOT = Path(__file__).parents[1]
@@ -32,3 +35,14 @@ def test_each_flag_and_setting_is_documented():
 def test_links_lead_somewhere(file):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", file.read_text(encoding="utf-8"))
     assert [target for target in targets if not (file.parent / target).exists()] == []
+
+
+def test_each_command_and_its_flags_are_documented():
+    manual = "".join(file.read_text(encoding="utf-8") for file in PAGES)
+    missing = [name for name in COMMANDS if f"aftershock {name}" not in manual]
+    for name in COMMANDS:
+        parser = ArgumentParser(add_help=False)
+        import_module(module_of(name)).add_arguments(parser)
+        flags = re.findall(r"--[a-z][a-z-]*", parser.format_usage())
+        missing += [f"{name} {flag}" for flag in flags if not re.search(rf"{flag}\b", manual)]
+    assert missing == []

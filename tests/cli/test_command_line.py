@@ -4,6 +4,7 @@ from importlib.metadata import version
 import pytest
 
 from aftershock.cli import main
+from aftershock.cli.commands import COMMANDS, GROUPS
 
 
 @pytest.fixture(autouse=True)
@@ -22,10 +23,10 @@ def test_version_is_the_installed_one(capsys):
     assert capsys.readouterr().out == f"aftershock {version('aftershock')}\n"
 
 
-@pytest.mark.parametrize("command", ["", "audit", "audit faults", "audit history"])
+@pytest.mark.parametrize("command", ["", *GROUPS, *COMMANDS])
 def test_help_gives_an_example(command, capsys):
     assert status_of(*command.split(), "--help") == 0
-    assert f"example:\n  aftershock {command}" in capsys.readouterr().out
+    assert f"aftershock {command}" in capsys.readouterr().out.partition("example:\n")[2]
 
 
 @pytest.mark.parametrize(

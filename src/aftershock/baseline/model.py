@@ -106,7 +106,10 @@ class Baseline:
 
     @cached_property
     def summary(self) -> Summary:
-        summary = Summary._make(self._decode(SUMMARY))
+        try:
+            summary = Summary._make(self._decode(SUMMARY))
+        except TypeError as error:
+            raise corrupt(error) from None
         return summary._replace(
             environment=Environment._make(summary.environment),
             files={path: FileRecord._make(row) for path, row in summary.files.items()},

@@ -10,7 +10,7 @@ from aftershock.baseline.store import COVERAGE_LANE, FOLDER, Store
 from aftershock.cli.console import OK, show
 from aftershock.errors import UserError
 from aftershock.rules import Doubt
-from aftershock.select.opening import Request, open_project
+from aftershock.select.opening import baseline_of
 from aftershock.wording import counted
 
 EXAMPLE = "aftershock baseline merge shard-*/baseline.db"
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
         lane: next(iter(found.values())).parts if lane == COVERAGE_LANE else merge(_latest(found))
         for lane, found in lanes.items()
     }
-    target = options.output or _own_baseline()
+    target = options.output or baseline_of(Path.cwd())
     for lane, parts in merged.items():
         Store(target, lane).replace(parts)
         if lane != COVERAGE_LANE:
@@ -63,8 +63,3 @@ def _latest(baselines: dict[str, Baseline]) -> dict[str, Baseline]:
     """In a matrix, each file also carries the old records of the other Pythons."""
     sharded = {name: each for name, each in baselines.items() if each.split}
     return sharded or baselines
-
-
-def _own_baseline() -> Path:
-    with open_project(Request(Path.cwd(), is_cold=True)) as opened:
-        return opened.store.file

@@ -11,7 +11,7 @@ import httpx
 from aftershock.baseline.store import current_lane
 from aftershock.errors import UserError
 from aftershock.hosts.connection import clean_token, web_address
-from aftershock.select.opening import Request, open_project
+from aftershock.select.opening import baseline_of
 
 TOKEN_VARIABLE = "AFTERSHOCK_TOKEN"
 TIMEOUT_SECONDS = 300
@@ -36,10 +36,7 @@ def add_server(parser: ArgumentParser) -> None:
 
 
 def baseline_file(options: Namespace) -> Path:
-    if options.file:
-        return Path(options.file)
-    with open_project(Request(Path.cwd(), is_cold=True)) as opened:
-        return opened.store.file
+    return Path(options.file or baseline_of(Path.cwd()))
 
 
 def ask(options: Namespace, method: str, lane: str = "", content: bytes = b"") -> httpx.Response:

@@ -13,7 +13,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 # Raise this when outlines change, and migrate the baseline, which stores them.
-FORMAT = 1
+FORMAT = 2
 
 # Kinds of unit. All but STEP run when the file is imported.
 IMPORT = "import"

@@ -346,7 +346,7 @@ class Dependents:
                 yield from self.of_units(
                     file, [i for i in units if "doctest_namespace" not in all_units[i].mutates]
                 )
-        yield from self.of_found(mentions.of_module_name(self.project, path, plugins=False))
+        yield from self._named_in_code(path)
         yield from self.of_units(path, mentions.of_own_name(project, path))
         yield from self._named_in_data(path, or_within=False)
         yield [Node(nodes.USES, name=features.OBJECTS_MODULE), Node(nodes.LOADS, path)]
@@ -358,6 +358,11 @@ class Dependents:
         for parent in project.modules.files(dirname(stem)) if stem else ():
             yield [Node(nodes.WHOLE, parent), Node(nodes.ATTRIBUTE, name=basename(stem))]
             yield [Node(nodes.WHOLE, parent), REFLECTION]
+
+    def _named_in_code(self, path: str) -> Terms:
+        by_prefix = not self.suite.is_test_file(path)
+        found = mentions.of_module_name(self.project, path, plugins=False, by_prefix=by_prefix)
+        return self.of_found(found)
 
     def _named_in_data(self, path: str, name: str = "", *, or_within: bool = True) -> Terms:
         """A data file may spell a dotted path, as a logging configuration does."""
@@ -382,7 +387,7 @@ class Dependents:
         for file, index in self.project.importers(node.path):
             if self.project.outline(file).units[index].kind == model.STEP:
                 yield from self.of_units(file, [index])
-        yield from self.of_found(mentions.of_module_name(self.project, node.path, plugins=False))
+        yield from self._named_in_code(node.path)
         yield from self._named_in_data(node.path)
         for package in self.project.packages_of(node.path)[:1]:
             # A package may load its submodule for whoever first asks for that attribute.

@@ -105,7 +105,7 @@ def of_module(project: Project, path: str) -> Iterator[tuple[str, str, list[int]
                     )
 
 
-def of_module_name(project: Project, path: str, *, plugins: bool) -> Found:
+def of_module_name(project: Project, path: str, *, plugins: bool, by_prefix: bool = True) -> Found:
     """The strings that spell a module's name, either in `pytest_plugins` or elsewhere."""
     for name in project.modules.names(stem_of(path)):
         parts = name.split(".")
@@ -113,7 +113,7 @@ def of_module_name(project: Project, path: str, *, plugins: bool) -> Found:
         prefixes = [
             (".".join([*parts[:size], ""]), parts[size - 1]) for size in range(1, len(parts))
         ]
-        for token, word in ((name, parts[-1]), *prefixes):
+        for token, word in ((name, parts[-1]), *(prefixes if by_prefix else ())):
             for file, indexes in of_text(project, exact(token), word):
                 units = project.outline(file).units
                 found = [i for i in indexes if ("pytest_plugins" in units[i].binds) == plugins]

@@ -78,6 +78,11 @@ def open_project(request: Request) -> Iterator[Opened]:
         gc.freeze()
 
 
+def baseline_of(folder: Path) -> Path:
+    with open_project(Request(folder, is_cold=True)) as opened:
+        return opened.store.file
+
+
 def open_tree(
     tree: Tree, folder: str, base: Base, last_failed: Sequence[str] | None, *, is_here: bool = True
 ) -> Opened:
