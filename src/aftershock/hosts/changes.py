@@ -64,14 +64,13 @@ def fetch_push(remote: Remote, push: Push, base_branch: str, folder: Path) -> Ch
     if push.deleted or (push.created and push.branch == base_branch):
         return None
     clone = _Clone(folder, remote)
-    tip = clone.branch(base_branch, "push/base")
-    if push.branch != base_branch:
+    if not (head := clone.present(push.after)):
         clone.branch(push.branch, "push/head")
-    if not (head := clone.commit(push.after)):
+    if not (head := head or clone.commit(push.after)):
         raise NotFound(f"the pushed commit {push.after[:7]} is no longer on {remote.url}")
     if push.branch != base_branch:
         # If it has been merged since, the base branch no longer shows where it left.
-        base = clone.merge_base(tip, head)
+        base = clone.merge_base(clone.branch(base_branch, "push/base"), head)
         if base == head:
             base = clone.commit(push.before) or head
         if not base:

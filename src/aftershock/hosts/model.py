@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 # Bitbucket abbreviates its hashes to this length.
 SHORT_HASH = 12
+LAST_NUMBER = 2**31 - 1
 
 
 def is_hash(text: str) -> bool:
@@ -56,6 +57,8 @@ class PullRequest:
         texts = (self.title, self.author, self.source_branch, self.target_branch, self.fork)
         if type(self.number) is not int or not all(isinstance(text, str) for text in texts):
             raise TypeError("not a pull request")
+        if not 0 < self.number <= LAST_NUMBER:
+            raise ValueError("not the number of a pull request")
 
 
 class Comment(NamedTuple):

@@ -117,6 +117,8 @@ class Remote:
             # Helpers and hooks would be handed the token.
             ("credential.helper", ""),
             ("core.hooksPath", os.devnull),
+            # A pack arrives whole. Unpacking that is killed can leave a commit without its files.
+            ("fetch.unpackLimit", "1"),
             ("http.lowSpeedLimit", "1"),
             ("http.lowSpeedTime", str(max(1, round(4 * self.patience.timeout)))),
         ]

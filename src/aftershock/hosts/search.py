@@ -41,12 +41,14 @@ def merged_as(host: Host, commit: str) -> PullRequest | None:
     if not is_hash(commit):
         raise UserError(f"{commit!r} is not a commit's hash")
     with suppress(NotFound):
-        for pull in host.near_commit(commit):
-            # A fast-forward makes no commit of its own.
-            made = (pull.merge_commit or pull.head, pull.squash_commit)
-            if pull.state is State.MERGED and any(same_commit(commit, one) for one in made):
-                return pull
+        return next((pull for pull in host.near_commit(commit) if is_merged_as(pull, commit)), None)
     return None
+
+
+def is_merged_as(pull: PullRequest, commit: str) -> bool:
+    # A fast-forward makes no commit of its own.
+    made = (pull.merge_commit or pull.head, pull.squash_commit)
+    return pull.state is State.MERGED and any(same_commit(commit, one) for one in made)
 
 
 def _candidates(
