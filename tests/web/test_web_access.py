@@ -21,7 +21,7 @@ from aftershock.web.models import (
     User,
 )
 
-PUBLIC = {"sign_in", "set_up", "choose_password"}
+PUBLIC = {"sign_in", "set_up", "choose_password", "receive_delivery"}
 # All that a viewer may open in a project. A new route has to be added here to be open to them.
 FOR_VIEWERS = """overview case_list export_cases case_page pin_panel case_choices ticket_list
     ticket_page requirement_list changes patch analysis_list analysis_page run_list run_page

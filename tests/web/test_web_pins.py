@@ -164,7 +164,12 @@ def test_tickets_on_results_count_only_when_switched_on(site, scans):
     assert "ticket" not in site.reasons().get("C2", ())
     switches = {"counts_result_tickets": "on"} | ({"scans_tickets": "on"} if scans else {})
     site.administrator.post(
-        "connection_settings", site.connection.pk, scan_days=9, scan_commits=9, **switches
+        "connection_settings",
+        site.connection.pk,
+        refresh_minutes=60,
+        scan_days=9,
+        scan_commits=9,
+        **switches,
     )
     site.job()
     assert "ticket" in site.reasons()["C2"]

@@ -20,7 +20,10 @@ def server(tmp_path_factory, shop_template):
         yield server.start("--no-worker").set_up(shop_template.root)
 
 
-def is_being_written(file):
+def is_being_written(server):
+    if server.database:
+        return bool(server.sql("SELECT 1 FROM pg_locks WHERE relation = 'web_case'::regclass"))
+    file = server.data / "aftershock.db"
     with closing(sqlite3.connect(file, timeout=0, isolation_level=None)) as database:
         try:
             database.execute("BEGIN IMMEDIATE")
@@ -30,7 +33,7 @@ def is_being_written(file):
 
 
 def test_the_data_is_private_and_strangers_get_the_login_page(server):
-    for path in (server.data, server.data / "secret.key", server.data / "aftershock.db"):
+    for path in (server.data, server.data / "secret.key", *server.data.glob("*.db")):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
     assert httpx.get(server.url).headers["Location"] == "/login/?next=/"
     assert httpx.get(f"{server.url}/static/htmx.min.js").status_code == 200
@@ -76,10 +79,9 @@ def test_after_kill_9_each_job_is_finished_once(server, model):
         worker = server.command("worker")
         eventually(lambda: state("import")[0] != "queued")
         looks = []
-        database = server.data / "aftershock.db"
         eventually(
             lambda: (
-                looks.append(is_being_written(database))
+                looks.append(is_being_written(server))
                 or looks[-3:] == [True] * 3
                 or state("import")[0] == "done"
             )

@@ -2,9 +2,13 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from pathlib import Path
 
 from aftershock.web import startup
+from aftershock.wording import counted
+
+COUNTED = ("User", "Project", "Case", "Pin", "Run", "Result")
 
 
 def add_data(parser: ArgumentParser) -> None:
@@ -18,8 +22,21 @@ def add_data(parser: ArgumentParser) -> None:
     )
 
 
-def open_data(options: Namespace, public_url: str = "") -> None:
+def configure(options: Namespace, public_url: str = "") -> None:
     """Only after this can the models be imported."""
     database = os.environ.get("DATABASE_URL", "")
     startup.configure(options.data, database_url=database, public_url=public_url)
+
+
+def open_data(options: Namespace, public_url: str = "", *, new_key: bool = False) -> None:
+    configure(options, public_url)
     startup.migrate()
+    from aftershock.web.key_check import adopt_key, require_same_key
+
+    (adopt_key if new_key else require_same_key)()
+
+
+def contents(counts: Counter[str]) -> str:
+    """Of a backup, by the number of rows of each model."""
+    *some, last = (counted(counts[name], name.lower()) for name in COUNTED)
+    return f"{', '.join(some)} and {last}"

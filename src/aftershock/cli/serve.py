@@ -34,6 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--reset-password", metavar="USER", help="also print a link that sets this user's password"
     )
+    parser.add_argument(
+        "--new-key", action="store_true", help="the secret key is lost: go on with the present one"
+    )
 
 
 def run(options: Namespace) -> int:
@@ -41,7 +44,7 @@ def run(options: Namespace) -> int:
         raise UserError(
             "--host needs --public-url", "Give the address that people will open in a browser."
         )
-    open_data(options, options.public_url)
+    open_data(options, options.public_url, new_key=options.new_key)
     link = _one_time_link(options.reset_password)
     server = serving.listen(options.host, options.port, options.proxy)
     [(host, port), *_] = getattr(server, "effective_listen", None) or [

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Max, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from aftershock.cases import records
@@ -13,10 +13,12 @@ from aftershock.cases.model import Analysis as Ranked
 from aftershock.cases.model import Notice, NoticeKind, PastRun, Tier
 from aftershock.cases.views.document import as_document
 from aftershock.errors import UserError
+from aftershock.hosts.changes import Changes
+from aftershock.hosts.model import PullRequest
 from aftershock.repo.commits import read_commits
 from aftershock.repo.ranges import Range, resolve_range
 from aftershock.repo.repository import Repository as Git
-from aftershock.web import baselines, catalog, editing, mirrors, pinning
+from aftershock.web import baselines, catalog, composing, editing, fetching, mirrors, pinning
 from aftershock.web.models import (
     Analysis,
     Connection,
@@ -38,6 +40,16 @@ RESULTS_READ = 300_000
 PREPARING, CODE = "preparing", "code"
 
 
+class Origin(NamedTuple):
+    """What an analysis is for, beyond its two commits."""
+
+    # The event that started it, if no person did.
+    trigger: str = ""
+    pull_number: int | None = None
+    # In place of the subject of the head commit.
+    subject: str = ""
+
+
 def require_enabled(project: Project) -> None:
     if not project.impact_enabled:
         raise UserError(
@@ -51,9 +63,14 @@ def finished(project: Project) -> QuerySet[Analysis]:
 
 
 def compare(
-    connection: Connection, base: str, head: str, *, from_merge_base: bool = False
+    connection: Connection,
+    base: str,
+    head: str,
+    *,
+    from_merge_base: bool = False,
+    pull: int | None = None,
 ) -> tuple[Git, Range]:
-    git = mirrors.open_with(connection.repository, base, head)
+    git = fetching.open_with(connection.repository, base, head, pull=pull)
     found = git.find_commits([base, head])
     for ref in (base, head):
         if ref not in found:
@@ -61,13 +78,26 @@ def compare(
     return git, resolve_range(git, base, head, from_merge_base=from_merge_base)
 
 
+def compare_pull(connection: Connection, number: int) -> tuple[PullRequest, Changes]:
+    pull, changes = fetching.open_pull(connection.repository, number)
+    if changes.base == changes.head:
+        raise UserError(f"pull request {number} has no commits of its own")
+    return pull, changes
+
+
 def start(
-    connection: Connection, git: Git, commits: Range, user: User | None, *, reuse: bool = True
+    connection: Connection,
+    git: Git,
+    commits: Range,
+    user: User | None,
+    *,
+    reuse: bool = True,
+    origin: Origin = Origin(),  # noqa: B008 - it cannot change
 ) -> tuple[Analysis, bool]:
     """The analysis, and whether it had finished before."""
     project = connection.project
     require_enabled(project)
-    [head] = read_commits(git, commits.head, limit=1)
+    subject = origin.subject or read_commits(git, commits.head, limit=1)[0].subject
     with project.locked():
         same = connection.analyses.filter(base=commits.base, head=commits.head).order_by("-pk")
         recent = same.filter(revision=project.revision, created__gt=timezone.now() - REUSE)
@@ -81,8 +111,10 @@ def start(
             job=enqueue(project, Job.Kind.ANALYZE),
             base=commits.base,
             head=commits.head,
-            subject=storable(head.subject[:200]),
+            subject=storable(subject[:200]),
             started_by=user,
+            trigger=origin.trigger,
+            pull_number=origin.pull_number,
             revision=project.revision,
         )
     return analysis, False
@@ -92,10 +124,12 @@ def perform(lease: Lease) -> None:
     project = lease.job.project
     revision = project.revision
     analysis = project.analyses.get(job=lease.job)
-    connection = project.connections.get(pk=analysis.connection_id)
+    connection = analysis.connection = project.connections.get(pk=analysis.connection_id)
     lease.report(phase=PREPARING)
-    git = mirrors.fetch_if_lacking(connection.repository, analysis.base, analysis.head)
-    commits = resolve_range(git, analysis.base, analysis.head)
+    git = fetching.fetch_analyzed(analysis)
+    # They are never swapped: a forced push can take a branch back.
+    diverged = git.merge_base(analysis.base, analysis.head) != analysis.base
+    commits = Range(analysis.base, analysis.head, diverged=diverged)
     index = catalog.index_for(connection)
     lease.report(phase=CODE)
     analysis.last_pin = connection.pins.aggregate(last=Max("pk", default=0))["last"]
@@ -125,6 +159,7 @@ def perform(lease: Lease) -> None:
             paths=[change.path for change in found.files],
             document=document,
         )
+        composing.compose_runs(analysis)
 
 
 def _without_weakest(found: Ranked) -> Ranked:
@@ -148,8 +183,12 @@ def _tied_to_cases(project: Project, ranked: list[dict[str, Any]]) -> list[dict[
 
 
 def _history(connection: Connection) -> list[PastRun]:
-    composed = connection.project.runs.filter(analyses__connection=connection).distinct()
-    runs = list(composed.order_by("-pk")[:RUNS_READ])
+    # Webhooks make many runs that nobody touches. They must not crowd out the others.
+    telling = Entry.objects.filter(~Q(status=records.Status.UNTESTED) | Q(source=Entry.Source.HAND))
+    composed = connection.project.runs.filter(
+        Exists(telling.filter(run=OuterRef("pk"))), analyses__connection=connection
+    )
+    runs = list(composed.distinct().order_by("-pk")[:RUNS_READ])
     paths: dict[int, set[str]] = defaultdict(set)
     heads = {}
     rankings = Ranking.objects.filter(analysis__connection=connection, analysis__runs__in=runs)

@@ -3,27 +3,29 @@
 import os
 import shutil
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock, Thread
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
 from filelock import FileLock, Timeout
 
 from aftershock.errors import UserError
-from aftershock.hosts.connection import Connection as HostConnection
 from aftershock.hosts.connection import Patience, web_address
 from aftershock.hosts.errors import HostError
-from aftershock.hosts.kinds import connect
 from aftershock.hosts.remote import NoSuchRef, Remote
 from aftershock.repo.repository import Repository as Git
 from aftershock.repo.snapshots import Snapshot
 from aftershock.rules import Doubt
+from aftershock.web.hosting import host_of
 from aftershock.web.models import Connection, Repository
 from aftershock.web.vault import unseal
 
@@ -35,16 +37,18 @@ CHECK_SECONDS = 30
 # How old a mirror may be for the pages that speak of the latest commit.
 FRESH_SECONDS = 30
 
+T = TypeVar("T")
 _fetching: dict[Path, tuple[float, Future[None]]] = {}
+_under_way: dict[tuple[Path, str], Future[Any]] = {}
 _fetching_lock = Lock()
 
 
 def remote_of(repository: Repository) -> Remote:
-    url, token = repository.url, unseal(repository.sealed_token)
-    if repository.kind and url.startswith(("http://", "https://")):
-        with connect(HostConnection(repository.kind, url, token, repository.user)) as host:
+    if repository.kind and repository.url.startswith(("http://", "https://")):
+        with host_of(repository) as host:
             return host.remote()
-    return Remote(url, token, repository.user or "git", allow_local=True)
+    token = unseal(repository.sealed_token)
+    return Remote(repository.url, token, repository.user or "git", allow_local=True)
 
 
 def check_access(repository: Repository) -> None:
@@ -66,10 +70,14 @@ def fetched_at(repository: Repository) -> float:
     return _stamp(_folder(repository))
 
 
+def as_it_is(repository: Repository) -> Git:
+    return Git(_folder(repository))
+
+
 def fetch(repository: Repository) -> Git:
     """For a job, which can wait."""
     _fetch(remote_of(repository), _folder(repository), time.time())
-    return Git(_folder(repository))
+    return as_it_is(repository)
 
 
 def fetch_briefly(repository: Repository, *, unless_within: float = 0) -> None:
@@ -82,42 +90,59 @@ def fetch_briefly(repository: Repository, *, unless_within: float = 0) -> None:
         # Behind a fetch that hangs, no more are lined up.
         hangs = began and not future.done() and began < now - PATIENCE_SECONDS
         if began < wanted and not hangs:
-            remote = remote_of(repository)
-            began, future = _fetching[folder] = now, Future()
-            arguments = [future, remote, folder, wanted]
-            Thread(target=_fetch_for, args=arguments, daemon=True).start()
-    try:
-        future.result(max(0, began + PATIENCE_SECONDS - now))
-    except TimeoutError:
-        raise UserError(f"{repository} is still being fetched", "Try again shortly.") from None
+            work = partial(_fetch, remote_of(repository), folder, wanted)
+            began, future = _fetching[folder] = now, _in_background(work)
+    _wait(repository, future, began + PATIENCE_SECONDS - now)
+
+
+def briefly(repository: Repository, name: str, work: Callable[[], T]) -> T:
+    """For a page. Work of the same name that is under way will do. It must not use the database."""
+    key = (_folder(repository), name)
+    with _fetching_lock:
+        for finished in [each for each, future in _under_way.items() if future.done()]:
+            del _under_way[finished]
+        future: Future[T] = _under_way.get(key) or _in_background(work)
+        _under_way[key] = future
+    return _wait(repository, future, PATIENCE_SECONDS)
+
+
+def work_in(repository: Repository, work: Callable[[Path], T]) -> T:
+    """For work that fetches single refs. Nothing else fetches into the folder meanwhile."""
+    remote, folder = remote_of(repository), _folder(repository)
+    _fetch(remote, folder, _refreshed(repository) or 1)
+    with FileLock(folder.with_suffix(".lock")):
+        try:
+            return work(folder)
+        except HostError as error:
+            if not any("cannot lock ref" in line for line in error.output):
+                raise
+        # A git that was killed has left its lock file.
+        (folder / STAMP).unlink(missing_ok=True)
+        _renew(remote, folder)
+        return work(folder)
+
+
+def default_branch(repository: Repository) -> str:
+    def read(folder: Path) -> str:
+        words = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "HEAD")
+        ref = Git(folder).git(*words, may_fail=True).decode(errors="replace")
+        return ref.strip().removeprefix("refs/heads/")
+
+    # The repository may have been empty when it was last fetched.
+    if not (name := work_in(repository, read) or read(fetch(repository).folder)):
+        raise UserError(f"{repository} has no default branch", "Name the webhook's base branch.")
+    return name
 
 
 def open_mirror(repository: Repository, *, fresh: bool = False) -> Git:
     """For a page. If the host is down, what was fetched before will do."""
-    stamp = fetched_at(repository)
-    refreshed = repository.refreshed.timestamp() if repository.refreshed else 0
+    stamp, refreshed = fetched_at(repository), _refreshed(repository)
     if not stamp:
         fetch_briefly(repository)
     elif fresh or stamp < refreshed:
         with suppress(UserError):
             fetch_briefly(repository, unless_within=min(FRESH_SECONDS, time.time() - refreshed))
-    return Git(_folder(repository))
-
-
-def open_with(repository: Repository, *refs: str) -> Git:
-    """For a page that names refs, which may have been pushed a moment ago."""
-    git = open_mirror(repository)
-    if len(git.find_commits(refs)) < len(set(refs)):
-        with suppress(UserError):
-            fetch_briefly(repository)
-    return git
-
-
-def fetch_if_lacking(repository: Repository, *commits: str) -> Git:
-    git = Git(_folder(repository))
-    if fetched_at(repository) and len(git.find_commits(commits)) == len(set(commits)):
-        return git
-    return fetch(repository)
+    return as_it_is(repository)
 
 
 def tip_of(connection: Connection, git: Git | None = None) -> Snapshot:
@@ -147,24 +172,43 @@ def _stamp(folder: Path) -> float:
         return 0
 
 
-def _fetch_for(future: Future[None], remote: Remote, folder: Path, wanted: float) -> None:
+def _refreshed(repository: Repository) -> float:
+    return repository.refreshed.timestamp() if repository.refreshed else 0
+
+
+def _in_background(work: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future
+
+
+def _wait(repository: Repository, future: Future[T], seconds: float) -> T:
     try:
-        _fetch(remote, folder, wanted)
-        future.set_result(None)
-    except Exception as error:
-        future.set_exception(error)
+        return future.result(max(0, seconds))
+    except TimeoutError:
+        raise UserError(f"{repository} is still being fetched", "Try again shortly.") from None
 
 
 def _fetch(remote: Remote, folder: Path, wanted: float) -> None:
-    folder.parent.mkdir(exist_ok=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        if (stamp := _stamp(folder)) >= wanted:
-            return
-        began = time.time()
-        if not (stamp and _update(remote, folder)):
-            _copy_afresh(remote, folder)
-        (folder / STAMP).touch()
-        os.utime(folder / STAMP, (began, began))
+        if _stamp(folder) < wanted:
+            _renew(remote, folder)
+
+
+def _renew(remote: Remote, folder: Path) -> None:
+    began = time.time()
+    if not (_stamp(folder) and _update(remote, folder)):
+        _copy_afresh(remote, folder)
+    (folder / STAMP).touch()
+    os.utime(folder / STAMP, (began, began))
 
 
 def _update(remote: Remote, folder: Path) -> bool:

@@ -11,13 +11,17 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db import IntegrityError, transaction
+from django.db.models import Min, Q, QuerySet
 from django.db.models.functions import Now
 
 from aftershock.web.models import Job, Project
 from aftershock.web.models.texts import storable
 
-MAX_ATTEMPTS = 3
+MAX_INTERRUPTIONS = 3
+# In seconds. The pause after an outage doubles each time.
+FIRST_PAUSE, LONGEST_PAUSE = 15, 900
+LONGEST_ASKED_PAUSE = 86_400
 
 
 class LeaseLost(Exception):
@@ -32,7 +36,13 @@ class Lease:
         self._held().update(leased_until=_expiry())
 
     def give_back(self) -> None:
-        self._held().update(leased_until=Now())
+        self._held().update(state=Job.State.QUEUED)
+
+    def postpone(self, reason: str, at_least: float = 0) -> None:
+        """It is never given up, so that an outage of any length loses nothing."""
+        pause = min(FIRST_PAUSE << min(self.job.attempts - 1, 10), LONGEST_PAUSE)
+        due = Now() + timedelta(seconds=max(pause, min(at_least, LONGEST_ASKED_PAUSE)))
+        self._held().update(state=Job.State.QUEUED, due=due, error=storable(reason))
 
     def report(self, **progress: object) -> None:
         if not self._held().update(progress=progress):
@@ -61,32 +71,59 @@ def enqueue(project: Project, kind: Job.Kind, subject: str = "", **arguments: ob
     with project.locked():
         waiting = project.jobs.filter(kind=kind, subject=subject, state=Job.State.QUEUED)
         if subject and (job := waiting.first()):
+            hurry(job)
             return job
         return project.jobs.create(kind=kind, subject=subject, arguments=arguments)
 
 
+def hurry(job: Job) -> None:
+    """End its pause."""
+    postponed = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED).exclude(error="")
+    postponed.update(due=Now(), error="")
+
+
 def cancel(job: Job) -> None:
     active = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
-    active.update(state=Job.State.CANCELLED, finished=Now())
+    active.update(state=Job.State.CANCELLED, finished=Now(), error="")
 
 
 def claim(own: Collection[int] = ()) -> Lease | None:
     """The oldest job that is free. Times are the database's, since machines' clocks differ."""
-    running = Q(state=Job.State.RUNNING)
-    busy = Job.objects.filter(running, leased_until__gt=Now()).exclude(subject="")
-    free = (
-        Job.objects.filter(Q(state=Job.State.QUEUED) | running & Q(leased_until__lte=Now()))
-        .exclude(subject__in=busy.values("subject"))
-        .exclude(pk__in=own)
-    )
+    free = _free().exclude(pk__in=own)
     for job in free.select_related("project").order_by("pk")[:10]:
-        unclaimed = free.filter(pk=job.pk, attempts=job.attempts)
+        unclaimed = free.filter(pk=job.pk, attempts=job.attempts, state=job.state)
         job.attempts += 1
-        if unclaimed.update(state=Job.State.RUNNING, attempts=job.attempts, leased_until=_expiry()):
-            if job.attempts <= MAX_ATTEMPTS:
-                return Lease(job)
-            Lease(job).fail(f"It was interrupted {MAX_ATTEMPTS} times, so it was given up.")
+        job.interruptions += job.state == Job.State.RUNNING
+        try:
+            with transaction.atomic():
+                is_ours = unclaimed.update(
+                    state=Job.State.RUNNING,
+                    attempts=job.attempts,
+                    interruptions=job.interruptions,
+                    leased_until=_expiry(),
+                    error="",
+                )
+        except IntegrityError:
+            # Another worker has just taken a job with the same subject.
+            continue
+        if is_ours and job.interruptions < MAX_INTERRUPTIONS:
+            return Lease(job)
+        if is_ours:
+            Lease(job).fail(f"It was interrupted {MAX_INTERRUPTIONS} times, so it was given up.")
     return None
+
+
+def delay() -> float:
+    """For how many seconds a job has been waiting for a worker."""
+    longest = _free().aggregate(seconds=Now() - Min("due"))["seconds"]
+    return float(longest.total_seconds()) if longest else 0
+
+
+def _free() -> QuerySet[Job]:
+    running = Q(state=Job.State.RUNNING)
+    busy = Job.objects.filter(running).exclude(subject="").values("subject")
+    waiting = Q(state=Job.State.QUEUED, due__lte=Now()) & ~Q(subject__in=busy)
+    return Job.objects.filter(waiting | running & Q(leased_until__lte=Now()))
 
 
 def _expiry() -> Any:

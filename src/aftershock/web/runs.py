@@ -49,7 +49,7 @@ def changing(run: Run) -> Iterator[None]:
 
 
 def default_name(analysis: Analysis) -> str:
-    return f"{analysis.connection} {analysis}"
+    return analysis.subject if analysis.pull_number else f"{analysis.connection} {analysis}"
 
 
 def ranked_cases(analysis: Analysis) -> list[dict[str, Any]]:

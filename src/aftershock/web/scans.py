@@ -3,7 +3,11 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from aftershock.cases.catalog import Catalog
@@ -13,9 +17,10 @@ from aftershock.pins import model as records
 from aftershock.pins.declared import scan_repository
 from aftershock.pins.model import Declared, PinSource
 from aftershock.repo.snapshots import Snapshot
-from aftershock.web import catalog, mirrors, pinning
+from aftershock.web import catalog, mirrors, pinning, tracking
 from aftershock.web.models import Case, Connection, Job, Pin, Repository
 from aftershock.web.models.cases import stored_key
+from aftershock.web.models.projects import SCHEDULES
 from aftershock.web.models.texts import storable
 from aftershock.web.queue import Lease, enqueue
 
@@ -27,7 +32,25 @@ def subject_of(connection: Connection) -> str:
 
 
 def start(connection: Connection, kind: Job.Kind = Job.Kind.REFRESH) -> Job:
-    return enqueue(connection.project, kind, subject_of(connection), connection=connection.pk)
+    with connection.project.locked():
+        if kind == Job.Kind.REFRESH:
+            Connection.objects.filter(pk=connection.pk).update(refresh_asked=Now())
+        return enqueue(connection.project, kind, subject_of(connection), connection=connection.pk)
+
+
+def start_due() -> None:
+    """Every worker calls this, and one of them starts each refresh."""
+    for minutes in filter(None, SCHEDULES):
+        late = Q(refresh_asked=None) | Q(refresh_asked__lte=Now() - timedelta(minutes=minutes))
+        due = Connection.objects.filter(late, is_connected=True, refresh_minutes=minutes)
+        for connection in due.select_related("project"):
+            # Without the project's lock, for which the worker's other leases could not wait.
+            with transaction.atomic():
+                if due.filter(pk=connection.pk).update(refresh_asked=Now()):
+                    jobs, subject = connection.project.jobs, subject_of(connection)
+                    same = {"kind": Job.Kind.REFRESH, "subject": subject}
+                    if not jobs.filter(state=Job.State.QUEUED, **same).exists():
+                        jobs.create(arguments={"connection": connection.pk}, **same)
 
 
 def refresh(lease: Lease) -> None:
@@ -169,6 +192,7 @@ def _apply_scan(connection: Connection, scan: Scan, *, is_full: bool) -> None:
         added=added,
         dropped=len(gone),
     )
+    tracking.request(connection, scan.named_tickets)
 
 
 def _change(connection: Connection, added: Iterable[records.Pin], gone: Sequence[Pin]) -> int:

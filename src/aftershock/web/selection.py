@@ -8,7 +8,7 @@ from aftershock.repo.renames import follow_renames
 from aftershock.repo.repository import Repository as Git
 from aftershock.repo.repository import is_one_line
 from aftershock.repo.snapshots import Snapshot
-from aftershock.web import mirrors
+from aftershock.web import fetching
 from aftershock.web.models import Analysis, Run
 
 # An argument that names no test, so pytest runs all that it is configured to.
@@ -29,7 +29,7 @@ def pytest_arguments(run: Run) -> str:
 
 def _as_at_head(analysis: Analysis, tests: Sequence[str]) -> list[str]:
     """pytest runs nothing if one id is unknown, and cases outlive their tests."""
-    git = mirrors.open_with(analysis.connection.repository, analysis.head)
+    git = fetching.open_with(analysis.connection.repository, analysis.head)
     if not git.find_commits([analysis.head]):
         return list(tests)
     head = Snapshot(git, analysis.head)

@@ -17,6 +17,7 @@ from aftershock.errors import UserError
 from aftershock.web import settings as fixed
 
 LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
+SQLITE_FILE = "aftershock.db"
 MIN_KEY_LENGTH = 32
 MIGRATION_LOCK = 0x4146_5445
 
@@ -56,10 +57,14 @@ def migrate() -> None:
         connection.close()
 
 
+def read_key(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace").strip()
+
+
 def _database(data: Path, url: str) -> dict[str, Any]:
     lasting = {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
     if not url:
-        file = data / "aftershock.db"
+        file = data / SQLITE_FILE
         if not file.exists():
             file.touch(0o600)
         options = {
@@ -71,7 +76,8 @@ def _database(data: Path, url: str) -> dict[str, Any]:
         return {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options} | lasting
     try:
         if url.startswith(("postgres://", "postgresql://")):
-            return dict(dj_database_url.parse(url)) | lasting
+            given: dict[str, Any] = dict(dj_database_url.parse(url))
+            return given | lasting | {"OPTIONS": {"connect_timeout": 10} | given.get("OPTIONS", {})}
     except ValueError:
         pass
     raise UserError(
@@ -91,7 +97,7 @@ def _secret_key(data: Path) -> str:
                     print(secrets.token_urlsafe(48), file=stream, flush=True)
                     os.fsync(stream.fileno())
                 draft.replace(file)
-        key = file.read_text(encoding="utf-8").strip()
+        key = read_key(file)
     if len(key) < MIN_KEY_LENGTH:
         raise UserError(
             f"the secret key has under {MIN_KEY_LENGTH} characters",

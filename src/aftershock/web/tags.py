@@ -12,7 +12,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from aftershock.cases.records import Status
-from aftershock.web.models import Case, Run, Ticket
+from aftershock.web.models import Case, Job, Run, Ticket
 from aftershock.web.navigation import groups
 from aftershock.web.responses import site_address
 from aftershock.wording import counted
@@ -130,6 +130,13 @@ def span(seconds: float) -> str:
         return f"{seconds:.2g} s" if 0.01 <= seconds < 10 else f"{seconds:.0f} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours:,} h {minutes} min" if hours else f"{minutes} min"
+
+
+@register.filter
+def outage(job: Job) -> str:
+    minutes = round((job.due - timezone.now()).total_seconds() / 60)
+    when = f"in {counted(minutes, 'minute')}" if minutes > 0 else "shortly"
+    return f"{job.error} Nothing is lost: it is tried again {when}."
 
 
 @register.filter

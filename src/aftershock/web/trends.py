@@ -4,13 +4,13 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Exists, OuterRef, Q, Sum
 
 from aftershock.pins import globs
 from aftershock.pins.model import PinKind
 from aftershock.web import analyses
 from aftershock.web.catalog import batches
-from aftershock.web.models import Case, Entry, Pin, Project, Ranking, Run
+from aftershock.web.models import Case, Delivery, Entry, Pin, Project, Ranking, Result, Run
 
 RUNS = 10
 ANALYSES = 30
@@ -47,7 +47,10 @@ def totals(project: Project) -> Totals:
 def savings(project: Project) -> list[Saving]:
     """For each recent run from an analysis, the time of the cases that it left out."""
     whole = totals(project)
-    composed = project.runs.annotate(
+    # A webhook's run has saved nothing until someone uses it.
+    is_used = Exists(Result.objects.filter(entry__run=OuterRef("pk")))
+    is_delivered = Exists(Delivery.objects.filter(run=OuterRef("pk")))
+    composed = project.runs.filter(is_used | ~is_delivered).annotate(
         sources=Count("analyses"),
         fallbacks=Count("analyses", filter=Q(analyses__runs_all_tests=True)),
     )

@@ -12,9 +12,9 @@ def seal(secret: str) -> str:
     return secret and _cipher().encrypt(secret.encode()).decode()
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, key: str | None = None) -> str:
     try:
-        return sealed and _cipher().decrypt(sealed).decode()
+        return sealed and _cipher(key).decrypt(sealed).decode()
     except InvalidToken:
         raise UserError(
             "a stored token was encrypted under another secret key",
@@ -22,5 +22,5 @@ def unseal(sealed: str) -> str:
         ) from None
 
 
-def _cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(salted_hmac("vault", "", algorithm="sha256").digest()))
+def _cipher(key: str | None = None) -> Fernet:
+    return Fernet(urlsafe_b64encode(salted_hmac("vault", "", key, algorithm="sha256").digest()))

@@ -3,22 +3,25 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
-from threading import Event, Thread
+from threading import Event, Thread, current_thread
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
-from django.db import Error, connection
+from django.db import Error, InterfaceError, OperationalError, connection
 from django.utils import timezone
 
 from aftershock.errors import UserError
-from aftershock.web import analyses, importing, mirrors, scans
+from aftershock.hosts.errors import HostDown
+from aftershock.web import analyses, commenting, importing, mirrors, scans, tracking, triggers
 from aftershock.web.models import Job, SignInAttempt, Upload
 from aftershock.web.queue import Lease, LeaseLost, claim
 from aftershock.web.responses import explain
 
 JOBS_AT_ONCE = 3
 POLL_SECONDS = 0.25
+SCHEDULE_SECONDS = 30
 TIDY_SECONDS = 3600
 HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.ANALYZE: analyses.perform,
@@ -28,6 +31,9 @@ HANDLERS: dict[str, Callable[[Lease], None]] = {
     Job.Kind.SCAN_ALL: scans.rescan_tickets,
     Job.Kind.CHECK_PINS: scans.check_stale,
     Job.Kind.REMOVE_STALE: scans.check_stale,
+    Job.Kind.EVENT: triggers.perform,
+    Job.Kind.COMMENT: commenting.perform,
+    Job.Kind.TICKETS: tracking.perform,
 }
 
 log = logging.getLogger(__name__)
@@ -38,8 +44,13 @@ def perform(lease: Lease) -> None:
         HANDLERS[lease.job.kind](lease)
     except LeaseLost:
         pass
+    except HostDown as error:
+        lease.postpone(explain(UserError(error.cause)), error.retry_after)
     except UserError as error:
         lease.fail(explain(error))
+    except (OperationalError, InterfaceError):
+        # The job is not at fault. Its lease runs out, and it is taken again.
+        raise
     except Exception:
         log.exception("job %s (%s) failed", lease.job.pk, lease.job.kind)
         lease.fail("An internal error stopped it. The server's log has the details.")
@@ -53,27 +64,31 @@ def drain() -> None:
 
 def work(stop: Event) -> None:
     running: dict[Thread, Lease] = {}
-    next_renewal = next_tidying = 0.0
+    next_renewal = next_schedule = next_tidying = 0.0
     try:
         while not stop.wait(POLL_SECONDS):
-            running = {thread: lease for thread, lease in running.items() if thread.is_alive()}
             now = time.monotonic()
             try:
                 if now >= next_renewal:
                     next_renewal = now + settings.LEASE_SECONDS / 4
-                    for lease in running.values():
+                    for lease in running.copy().values():
                         lease.renew()
+                if now >= next_schedule:
+                    next_schedule = now + SCHEDULE_SECONDS
+                    scans.start_due()
                 if now >= next_tidying:
                     next_tidying = now + TIDY_SECONDS
                     tidy()
-                _start_jobs(running)
+                _start_jobs(running, stop)
             except Error as error:
                 log.warning("the database is not answering: %s", error)
                 connection.close()
                 stop.wait(2)
     finally:
-        for lease in running.values():
-            lease.give_back()
+        stop.set()
+        with suppress(Error):
+            for lease in running.copy().values():
+                lease.give_back()
 
 
 def tidy() -> None:
@@ -82,21 +97,31 @@ def tidy() -> None:
     SignInAttempt.objects.filter(created__lt=now - timedelta(days=1)).delete()
     old_uploads = Upload.objects.filter(created__lt=now - timedelta(days=7))
     old_uploads.exclude(job__state__in=Job.ACTIVE).only("pk").delete()
-    Job.objects.filter(finished__lt=now - timedelta(days=30), analysis=None).delete()
+    Job.objects.filter(finished__lt=now - timedelta(days=30), analysis=None, delivery=None).delete()
     mirrors.remove_unused()
 
 
-def _start_jobs(running: dict[Thread, Lease]) -> None:
-    while len(running) < JOBS_AT_ONCE:
-        if not (lease := claim([each.job.pk for each in running.values()])):
-            return
-        thread = Thread(target=_perform_and_disconnect, args=[lease], daemon=True)
+def _start_jobs(running: dict[Thread, Lease], stop: Event) -> None:
+    while len(running) < JOBS_AT_ONCE and (lease := _claim_beside(running)):
+        thread = Thread(target=_keep_working, args=[running, stop], daemon=True)
         running[thread] = lease
         thread.start()
 
 
-def _perform_and_disconnect(lease: Lease) -> None:
+def _keep_working(running: dict[Thread, Lease], stop: Event) -> None:
+    """Go from job to job, on one connection to the database, until none is free."""
+    thread = current_thread()
     try:
-        perform(lease)
+        perform(running[thread])
+        while not stop.is_set() and (lease := _claim_beside(running, but=thread)):
+            running[thread] = lease
+            perform(lease)
+    except Error as error:
+        log.warning("the database is not answering: %s", error)
     finally:
+        del running[thread]
         connection.close()
+
+
+def _claim_beside(running: dict[Thread, Lease], but: Thread | None = None) -> Lease | None:
+    return claim([lease.job.pk for thread, lease in running.copy().items() if thread is not but])

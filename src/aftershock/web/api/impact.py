@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
 
 from aftershock.errors import UserError
-from aftershock.hosts.model import is_hash
+from aftershock.hosts.model import LAST_NUMBER, is_hash
 from aftershock.pins.model import PinKind, PinSource
 from aftershock.web import analyses, catalog, mirrors, pinning, queue
 from aftershock.web.access import Visit
@@ -21,6 +21,7 @@ from aftershock.web.api.common import (
     Window,
     connection_named,
 )
+from aftershock.web.hosting import pull_name
 from aftershock.web.models import Analysis, Job, Pin, Project
 
 router = Router(tags=["impact"])
@@ -63,8 +64,10 @@ class PinOut(Schema):
 
 
 class AnalysisIn(Input):
-    base: Text
-    head: Text
+    # Both of these, or the number of a pull request.
+    base: Text = ""
+    head: Text = ""
+    pull_request: int | None = Field(None, ge=1, le=LAST_NUMBER)
     repository: str = ""
     merge_base: bool = False
     reuse: bool = True
@@ -75,6 +78,9 @@ class AnalysisOut(Schema):
     repository: str = Field(alias="connection.repository.name")
     base: str
     head: str
+    pull_request: int | None = Field(alias="pull_number")
+    # The event that started it, if no person did.
+    trigger: str
     created: datetime
     state: Job.State = Field(alias="job.state")
     progress: dict[str, Any] = Field(alias="job.progress")
@@ -165,13 +171,19 @@ def list_analyses(request: Visit, project_id: int, window: Query[Window]) -> dic
 def start_analysis(request: Visit, project_id: int, given: AnalysisIn) -> Status[Analysis]:
     """200 gives a recent analysis of the same commits. After 202, poll the new one."""
     connection = connection_named(request.project, given.repository)
+    base, head, origin = given.base, given.head, analyses.Origin()
+    if (base or head) if given.pull_request else not (base and head):
+        raise UserError("give either base and head, or pull_request")
+    if given.pull_request:
+        pull, (base, head, _) = analyses.compare_pull(connection, given.pull_request)
+        origin = analyses.Origin(pull_number=pull.number, subject=pull_name(pull))
     # A branch must mean what it means on the host now. A full commit id cannot move.
-    if not (is_hash(given.base) and is_hash(given.head)):
+    if not (is_hash(base) and is_hash(head)):
         mirrors.fetch_briefly(connection.repository)
-    git, commits = analyses.compare(
-        connection, given.base, given.head, from_merge_base=given.merge_base
+    git, commits = analyses.compare(connection, base, head, from_merge_base=given.merge_base)
+    analysis, is_reused = analyses.start(
+        connection, git, commits, request.user, reuse=given.reuse, origin=origin
     )
-    analysis, is_reused = analyses.start(connection, git, commits, request.user, reuse=given.reuse)
     return Status(200 if is_reused else 202, analysis)
 
 

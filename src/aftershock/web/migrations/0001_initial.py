@@ -1,7 +1,10 @@
 # ruff: noqa: RUF012
+import uuid
+
 import django.contrib.auth.validators
 import django.core.validators
 import django.db.models.deletion
+import django.db.models.functions.datetime
 from django.conf import settings
 from django.db import migrations, models
 
@@ -57,8 +60,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("base", models.CharField(max_length=64)),
-                ("head", models.CharField(max_length=64)),
+                ("head", models.CharField(db_index=True, max_length=64)),
                 ("subject", models.CharField(blank=True, max_length=200)),
+                ("trigger", models.CharField(blank=True, max_length=200)),
+                ("pull_number", models.PositiveIntegerField(null=True)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("revision", models.CharField(blank=True, max_length=16)),
                 ("last_pin", models.BigIntegerField(default=0)),
@@ -85,6 +90,21 @@ class Migration(migrations.Migration):
                 ),
                 ("is_connected", models.BooleanField(default=True)),
                 ("branch", models.CharField(blank=True, max_length=250)),
+                (
+                    "refresh_minutes",
+                    models.PositiveIntegerField(
+                        choices=[
+                            (15, "Every 15 minutes"),
+                            (60, "Every hour"),
+                            (360, "Every 6 hours"),
+                            (1440, "Every day"),
+                            (0, "Only by hand"),
+                        ],
+                        default=60,
+                        verbose_name="refresh",
+                    ),
+                ),
+                ("refresh_asked", models.DateTimeField(null=True)),
                 (
                     "scans_tickets",
                     models.BooleanField(
@@ -131,10 +151,17 @@ class Migration(migrations.Migration):
                         default=dict, encoder=aftershock.web.models.texts.StorableJson
                     ),
                 ),
+                ("ticket_import", models.JSONField(default=dict)),
                 (
                     "stale_check",
                     models.JSONField(
                         default=dict, encoder=aftershock.web.models.texts.StorableJson
+                    ),
+                ),
+                (
+                    "named_tickets",
+                    models.JSONField(
+                        default=list, encoder=aftershock.web.models.texts.StorableJson
                     ),
                 ),
             ],
@@ -159,6 +186,9 @@ class Migration(migrations.Migration):
                             ("scan-all", "Scan of the full history"),
                             ("check-pins", "Check for stale pins"),
                             ("remove-stale", "Removal of stale pins"),
+                            ("event", "Webhook event"),
+                            ("comment", "Comment"),
+                            ("tickets", "Import of tickets"),
                         ],
                         max_length=20,
                     ),
@@ -181,7 +211,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("attempts", models.PositiveIntegerField(default=0)),
+                ("interruptions", models.PositiveIntegerField(default=0)),
                 ("leased_until", models.DateTimeField(null=True)),
+                ("due", models.DateTimeField(db_default=django.db.models.functions.datetime.Now())),
                 ("progress", models.JSONField(default=dict)),
                 (
                     "result",
@@ -192,6 +224,18 @@ class Migration(migrations.Migration):
                 ("error", models.TextField(blank=True)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("finished", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="KeyCheck",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
             ],
         ),
         migrations.CreateModel(
@@ -267,13 +311,17 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=100, unique=True)),
+                ("kind", models.CharField(blank=True, max_length=20)),
                 ("url", models.CharField(max_length=1000, verbose_name="address")),
-                ("kind", models.CharField(blank=True, max_length=20, verbose_name="host")),
+                ("api_url", models.CharField(blank=True, max_length=1000)),
                 ("user", models.CharField(blank=True, max_length=200)),
                 ("sealed_token", models.TextField(blank=True)),
+                ("name", models.CharField(max_length=100, unique=True)),
                 ("refreshed", models.DateTimeField(null=True)),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="SignInAttempt",
@@ -441,6 +489,28 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Tracker",
+            fields=[
+                ("kind", models.CharField(blank=True, max_length=20)),
+                ("url", models.CharField(max_length=1000, verbose_name="address")),
+                ("api_url", models.CharField(blank=True, max_length=1000)),
+                ("user", models.CharField(blank=True, max_length=200)),
+                ("sealed_token", models.TextField(blank=True)),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="web.project",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.AddField(
             model_name="job",
             name="project",
@@ -465,6 +535,26 @@ class Migration(migrations.Migration):
                 related_name="analyses",
                 to="web.project",
             ),
+        ),
+        migrations.CreateModel(
+            name="RemovedPin",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=64)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="removed_pins",
+                        to="web.connection",
+                    ),
+                ),
+            ],
         ),
         migrations.AddField(
             model_name="connection",
@@ -585,9 +675,36 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "unique_together": {("run", "case")},
-            },
+        ),
+        migrations.CreateModel(
+            name="Tag",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=500)),
+                (
+                    "case",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="web.case",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="web.project",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Ticket",
@@ -618,7 +735,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ("key",),
-                "unique_together": {("project", "key")},
             },
         ),
         migrations.CreateModel(
@@ -735,6 +851,146 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Webhook",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.UUIDField(default=uuid.uuid4, unique=True)),
+                (
+                    "scheme",
+                    models.CharField(
+                        choices=[
+                            ("github", "Secret"),
+                            ("gitlab-token", "Secret token"),
+                            ("gitlab-signature", "Signing token"),
+                            ("bitbucket", "Secret"),
+                            ("basic", "Basic authentication password"),
+                            ("gitea", "Secret"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("sealed_secret", models.TextField(blank=True)),
+                ("base_branch", models.CharField(blank=True, max_length=250)),
+                (
+                    "on_pulls",
+                    models.BooleanField(
+                        default=True, verbose_name="a pull request is opened or gets new commits"
+                    ),
+                ),
+                (
+                    "on_base_pushes",
+                    models.BooleanField(default=True, verbose_name="the base branch is pushed to"),
+                ),
+                (
+                    "on_other_pushes",
+                    models.BooleanField(
+                        default=False, verbose_name="any other branch is pushed to"
+                    ),
+                ),
+                (
+                    "min_score",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(100),
+                        ],
+                        verbose_name="minimum score",
+                    ),
+                ),
+                (
+                    "comments",
+                    models.BooleanField(
+                        default=False, verbose_name="comment the result on the pull request"
+                    ),
+                ),
+                (
+                    "connection",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="webhook",
+                        to="web.connection",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=64)),
+                ("summary", models.TextField()),
+                (
+                    "facts",
+                    models.JSONField(
+                        default=dict, encoder=aftershock.web.models.texts.StorableJson
+                    ),
+                ),
+                ("pull_number", models.PositiveIntegerField(null=True)),
+                ("site", models.TextField(blank=True)),
+                ("received", models.DateTimeField()),
+                ("times", models.PositiveIntegerField(default=0)),
+                ("is_refused", models.BooleanField(default=False)),
+                ("remark", models.TextField(blank=True)),
+                ("topic", models.TextField(blank=True)),
+                ("run_name", models.CharField(blank=True, max_length=300)),
+                ("run_note", models.TextField(blank=True)),
+                ("is_composed", models.BooleanField(default=False)),
+                (
+                    "analysis",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="deliveries",
+                        to="web.analysis",
+                    ),
+                ),
+                (
+                    "comment_job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="web.job",
+                    ),
+                ),
+                (
+                    "job",
+                    models.OneToOneField(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, to="web.job"
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="deliveries",
+                        to="web.run",
+                    ),
+                ),
+                (
+                    "webhook",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="web.webhook",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Baseline",
             fields=[
                 (
@@ -797,70 +1053,39 @@ class Migration(migrations.Migration):
                 "unique_together": {("project", "user")},
             },
         ),
-        migrations.CreateModel(
-            name="RemovedPin",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("key", models.CharField(max_length=64)),
-                (
-                    "connection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="removed_pins",
-                        to="web.connection",
-                    ),
-                ),
-            ],
-            options={
-                "unique_together": {("connection", "key")},
-            },
+        migrations.AddConstraint(
+            model_name="job",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state", "running"), models.Q(("subject", ""), _negated=True)),
+                fields=("subject",),
+                name="one_running_job_a_subject",
+            ),
+        ),
+        migrations.AlterUniqueTogether(
+            name="removedpin",
+            unique_together={("connection", "key")},
         ),
         migrations.AlterUniqueTogether(
             name="connection",
             unique_together={("project", "repository")},
         ),
-        migrations.CreateModel(
-            name="Tag",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=500)),
-                (
-                    "case",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="tags",
-                        to="web.case",
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="tags",
-                        to="web.project",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(
-                        fields=["project", "name", "case"], name="web_tag_project_e859c8_idx"
-                    )
-                ],
-                "unique_together": {("case", "name")},
-            },
+        migrations.AlterUniqueTogether(
+            name="entry",
+            unique_together={("run", "case")},
+        ),
+        migrations.AddIndex(
+            model_name="tag",
+            index=models.Index(
+                fields=["project", "name", "case"], name="web_tag_project_e859c8_idx"
+            ),
+        ),
+        migrations.AlterUniqueTogether(
+            name="tag",
+            unique_together={("case", "name")},
+        ),
+        migrations.AlterUniqueTogether(
+            name="ticket",
+            unique_together={("project", "key")},
         ),
         migrations.AddIndex(
             model_name="case",
@@ -871,5 +1096,21 @@ class Migration(migrations.Migration):
         migrations.AlterUniqueTogether(
             name="case",
             unique_together={("project", "key")},
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                fields=["webhook", "received"], name="web_deliver_webhook_e56612_idx"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                fields=["webhook", "pull_number"], name="web_deliver_webhook_173d59_idx"
+            ),
+        ),
+        migrations.AlterUniqueTogether(
+            name="delivery",
+            unique_together={("webhook", "key")},
         ),
     ]

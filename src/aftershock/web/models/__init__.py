@@ -1,11 +1,12 @@
 """All lasting state. What else the data folder holds, the secret key aside, can be made again."""
 
-from aftershock.web.models.accounts import ApiToken, SignInAttempt, User
+from aftershock.web.models.accounts import ApiToken, KeyCheck, SignInAttempt, User
 from aftershock.web.models.cases import Case, Requirement, Tag, Ticket, Upload
 from aftershock.web.models.impact import Analysis, Baseline, Pin, Ranking, RemovedPin
 from aftershock.web.models.jobs import Job
-from aftershock.web.models.projects import Connection, Member, Project, Repository, Role
+from aftershock.web.models.projects import Connection, Member, Project, Repository, Role, Tracker
 from aftershock.web.models.runs import Entry, Report, Result, Run
+from aftershock.web.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Analysis",
@@ -13,8 +14,10 @@ __all__ = [
     "Baseline",
     "Case",
     "Connection",
+    "Delivery",
     "Entry",
     "Job",
+    "KeyCheck",
     "Member",
     "Pin",
     "Project",
@@ -29,6 +32,8 @@ __all__ = [
     "SignInAttempt",
     "Tag",
     "Ticket",
+    "Tracker",
     "Upload",
     "User",
+    "Webhook",
 ]

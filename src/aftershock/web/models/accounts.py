@@ -49,5 +49,11 @@ class SignInAttempt(models.Model):
     created = models.DateTimeField(auto_now_add=True)
 
 
+class KeyCheck(models.Model):
+    """Its one row tells whether a process has the secret key that the others have."""
+
+    digest = models.CharField(max_length=64)
+
+
 def _digest(secret: str) -> str:
     return sha256(secret.encode()).hexdigest()

@@ -101,9 +101,12 @@ class Analysis(models.Model):
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="analyses")
     job = models.OneToOneField(Job, models.CASCADE)
     base = models.CharField(max_length=64)
-    head = models.CharField(max_length=64)
+    head = models.CharField(max_length=64, db_index=True)
     subject = models.CharField(max_length=200, blank=True)
     started_by = models.ForeignKey(User, models.SET_NULL, null=True)
+    # The event that started it, such as "a push to main".
+    trigger = models.CharField(max_length=200, blank=True)
+    pull_number = models.PositiveIntegerField(null=True)
     created = models.DateTimeField(auto_now_add=True)
     # The project's, as the analysis saw it. Empty if it should not be reused.
     revision = models.CharField(max_length=16, blank=True)
@@ -116,6 +119,10 @@ class Analysis(models.Model):
 
     def __str__(self) -> str:
         return f"{self.base[:8]}…{self.head[:8]}"
+
+    @property
+    def starter(self) -> str:
+        return str(self.started_by or self.trigger)
 
 
 class Ranking(models.Model):

@@ -1,6 +1,7 @@
 """Background work. `aftershock.web.queue` hands it out."""
 
 from django.db import models
+from django.db.models.functions import Now
 
 from aftershock.web.models.projects import Project
 from aftershock.web.models.texts import StorableJson
@@ -15,6 +16,9 @@ class Job(models.Model):
         SCAN_ALL = "scan-all", "Scan of the full history"
         CHECK_PINS = "check-pins", "Check for stale pins"
         REMOVE_STALE = "remove-stale", "Removal of stale pins"
+        EVENT = "event", "Webhook event"
+        COMMENT = "comment", "Comment"
+        TICKETS = "tickets", "Import of tickets"
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -33,13 +37,31 @@ class Job(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
     # Also tells the present holder of the lease from earlier ones.
     attempts = models.PositiveIntegerField(default=0)
+    # How often a worker died over it.
+    interruptions = models.PositiveIntegerField(default=0)
     leased_until = models.DateTimeField(null=True)
+    # No worker takes it before then.
+    due = models.DateTimeField(db_default=Now())
     progress = models.JSONField(default=dict)
     result = models.JSONField(default=dict, encoder=StorableJson)
+    # Why it failed, or why it has to wait.
     error = models.TextField(blank=True)
     created = models.DateTimeField(auto_now_add=True)
     finished = models.DateTimeField(null=True)
 
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(
+                fields=["subject"],
+                condition=models.Q(state="running") & ~models.Q(subject=""),
+                name="one_running_job_a_subject",
+            ),
+        )
+
     @property
     def is_active(self) -> bool:
         return self.state in self.ACTIVE
+
+    @property
+    def is_postponed(self) -> bool:
+        return self.state == self.State.QUEUED and bool(self.error)

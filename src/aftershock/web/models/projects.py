@@ -14,6 +14,14 @@ from aftershock.web.models.accounts import User
 from aftershock.web.models.texts import StorableJson
 from aftershock.web.vault import unseal
 
+SCHEDULES = {
+    15: "Every 15 minutes",
+    60: "Every hour",
+    360: "Every 6 hours",
+    1440: "Every day",
+    0: "Only by hand",
+}
+
 
 def new_revision() -> str:
     return secrets.token_hex(8)
@@ -66,7 +74,7 @@ class Project(models.Model):
     @property
     def connected(self) -> models.QuerySet["Connection"]:
         found = self.connections.filter(is_connected=True).select_related("repository")
-        return found.order_by("repository__name")
+        return found.defer("named_tickets").order_by("repository__name")
 
     @property
     def ai(self) -> AiSettings | None:
@@ -109,13 +117,24 @@ class Member(models.Model):
         unique_together = ("project", "user")
 
 
-class Repository(models.Model):
-    name = models.CharField(max_length=100, unique=True)
+class Service(models.Model):
+    # A key of `hosts.kinds.HOSTS` or `TRACKERS`, or empty for plain git.
+    kind = models.CharField(max_length=20, blank=True)
     url = models.CharField("address", max_length=1000)
-    # A key of `hosts.kinds.HOSTS`, or empty for plain git.
-    kind = models.CharField("host", max_length=20, blank=True)
+    api_url = models.CharField(max_length=1000, blank=True)
     user = models.CharField(max_length=200, blank=True)
     sealed_token = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Tracker(Service):
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True)
+
+
+class Repository(Service):
+    name = models.CharField(max_length=100, unique=True)
     # When the last refresh began. A mirror that is older fetches before it is read.
     refreshed = models.DateTimeField(null=True)
 
@@ -129,6 +148,8 @@ class Connection(models.Model):
     # Disconnecting keeps the pins and analyses.
     is_connected = models.BooleanField(default=True)
     branch = models.CharField(max_length=250, blank=True)
+    refresh_minutes = models.PositiveIntegerField("refresh", choices=SCHEDULES, default=60)
+    refresh_asked = models.DateTimeField(null=True)
     scans_tickets = models.BooleanField("scan commits for tickets on each refresh", default=True)
     counts_result_tickets = models.BooleanField(
         "also count tickets added to test results", default=False
@@ -146,7 +167,10 @@ class Connection(models.Model):
     # What the last of each found, and when.
     marker_scan = models.JSONField(default=dict, encoder=StorableJson)
     ticket_scan = models.JSONField(default=dict, encoder=StorableJson)
+    ticket_import = models.JSONField(default=dict)
     stale_check = models.JSONField(default=dict, encoder=StorableJson)
+    # The keys that the tracker has yet to be asked about.
+    named_tickets = models.JSONField(default=list, encoder=StorableJson)
 
     class Meta:
         unique_together = ("project", "repository")

@@ -1,5 +1,6 @@
 """What only system administrators do: users, repositories and new projects."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,16 +10,16 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from aftershock.errors import UserError
-from aftershock.hosts.connection import origin
-from aftershock.hosts.kinds import HOSTS
+from aftershock.hosts.kinds import HOSTS, kind_of
 from aftershock.hosts.remote import Remote
 from aftershock.web import mirrors, scans, signing_in
 from aftershock.web.access import Visit
-from aftershock.web.forms import Secret, form_page, posted, reporting
+from aftershock.web.forms import form_page, posted, reporting
+from aftershock.web.hosting import host_of
 from aftershock.web.models import Repository, Role, User
 from aftershock.web.responses import go, page, paged, site_address
-from aftershock.web.vault import seal
 from aftershock.web.views.projects import ProjectForm
+from aftershock.web.views.services import ServiceForm
 
 
 class NewUserForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -33,7 +34,7 @@ class UserForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ("username", "is_admin", "is_active")
 
 
-class RepositoryForm(forms.ModelForm):  # type: ignore[type-arg]
+class RepositoryForm(ServiceForm):
     url = forms.CharField(
         label="Address",
         max_length=1000,
@@ -43,42 +44,22 @@ class RepositoryForm(forms.ModelForm):  # type: ignore[type-arg]
         label="Host",
         required=False,
         choices=[("", "Plain git"), *((kind, host.name) for kind, host in HOSTS.items())],
+        help_text="Pull requests and webhooks need it. It is known for public sites.",
     )
-    user = forms.CharField(
-        required=False, max_length=200, help_text="Only if the token goes with a user name."
-    )
-    token = Secret(help_text="Read access is enough. It is stored encrypted.")
-    forget_token = forms.BooleanField(label="Remove the stored token", required=False)
 
     class Meta:
         model = Repository
-        fields = ("name", "url", "kind", "user")
+        fields = ("name", "url", "kind", "token", "forget_token", "user", "api_url")
 
-    def __init__(self, data: Any, instance: Repository) -> None:
-        super().__init__(data, instance=instance)
-        if instance.sealed_token:
-            self.fields["token"].widget.attrs["placeholder"] = "Stored. Leave empty to keep it."
-        else:
-            del self.fields["forget_token"]
-
-    def clean_url(self) -> str:
-        with reporting(self, "url"):
-            return Remote(self.cleaned_data["url"], allow_local=True).url
-        # What was refused may hold a password.
-        self.data = {**dict(self.data.items()), "url": ""}
-        return ""
+    def checked_url(self, address: str) -> str:
+        return Remote(address, allow_local=True).url
 
     def clean(self) -> None:
         super().clean()
-        given, stored = self.cleaned_data, self.instance
-        if given.get("token") or given.get("forget_token"):
-            stored.sealed_token = seal(given.get("token", ""))
-        elif (
-            stored.sealed_token and given.get("url") and origin(given["url"]) != origin(stored.url)
-        ):
-            self.add_error(
-                "token", "The address is on another host. Enter its token, or remove it."
-            )
+        given = self.cleaned_data
+        if not (self.instance.pk or given.get("kind")):
+            with suppress(UserError):
+                given["kind"] = kind_of(given.get("url", ""))
 
 
 def new_project(request: Visit) -> HttpResponse:
@@ -151,6 +132,9 @@ def _repository_form(
     form = RepositoryForm(posted(request), repository)
     if form.is_valid():
         with reporting(form):
+            if repository.kind:
+                # This checks the form of the address.
+                host_of(repository).close()
             mirrors.check_access(repository)
             form.save()
             for connection in repository.connections.filter(is_connected=True):

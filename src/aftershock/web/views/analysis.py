@@ -17,7 +17,7 @@ from aftershock.web.access import Visit
 from aftershock.web.models import Analysis, Job, Pin, Project
 from aftershock.web.responses import announce, as_key, go, is_fragment, page, paged, url
 from aftershock.web.tags import REASONS
-from aftershock.web.views.wizard import step_query, target_run
+from aftershock.web.views.wizard import query_of, target_run
 from aftershock.wording import counted
 
 PHASES = {
@@ -52,7 +52,7 @@ def analysis_page(request: Visit, project: Project, analysis_id: int) -> HttpRes
         "connection": analysis.connection,
         "commits": analysis,
         "run": run,
-        "query": step_query(run, analysis.connection, analysis.base, analysis.head),
+        "query": query_of(analysis, run),
     }
     if is_fragment(request) and not job.is_active:
         return HttpResponse(headers={"HX-Refresh": "true"})
@@ -88,7 +88,7 @@ def analysis_page(request: Visit, project: Project, analysis_id: int) -> HttpRes
 def cancel_analysis(request: Visit, project: Project, analysis_id: int) -> HttpResponse:
     analysis = _find(project, analysis_id)
     queue.cancel(analysis.job)
-    query = step_query(target_run(request), analysis.connection, analysis.base, analysis.head)
+    query = query_of(analysis, target_run(request))
     return go(request, f"{url(request, 'changes')}?{query}")
 
 

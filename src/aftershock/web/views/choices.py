@@ -10,7 +10,7 @@ from django.utils.html import strip_tags
 
 from aftershock.pins.authoring import files_matching, open_source
 from aftershock.repo.commits import Commit, read_commits, search_branches, search_commits
-from aftershock.web import catalog, mirrors
+from aftershock.web import catalog, fetching, mirrors
 from aftershock.web.access import Visit
 from aftershock.web.models import Connection, Project
 from aftershock.web.responses import key_in
@@ -61,7 +61,7 @@ def ref_choice(request: Visit, project: Project) -> HttpResponse:
     connection = connection_in(request.GET, project)
     ref = _query(request) or _branch(request, connection)
     # A half-typed ref is no reason to ask the host.
-    git = mirrors.open_with(connection.repository, *[ref] * ("final" in request.GET))
+    git = fetching.open_with(connection.repository, *[ref] * ("final" in request.GET))
     if not (commit := git.find_commits([ref]).get(ref)):
         return _answer([], "Ref not found")
     return _answer(map(_commit_choice, read_commits(git, commit, limit=1)))

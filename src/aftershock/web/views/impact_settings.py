@@ -3,19 +3,27 @@
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from aftershock.hosts.connection import origin
-from aftershock.web import pinning, scans
+from aftershock.hosts.kinds import TRACKERS
+from aftershock.web import pinning, scans, tracking
 from aftershock.web.access import Visit
 from aftershock.web.forms import Secret, posted, reporting
-from aftershock.web.models import Connection, Job, Pin, Project, Repository
+from aftershock.web.models import Connection, Job, Pin, Project, Repository, Tracker, Webhook
 from aftershock.web.responses import go, is_fragment, key_in, page, url
 from aftershock.web.vault import seal
 
 STALE_SHOWN = 50
-JOBS = set(Job.Kind) - {Job.Kind.ANALYZE, Job.Kind.IMPORT}
+JOBS = (
+    Job.Kind.REFRESH,
+    Job.Kind.SCAN_RECENT,
+    Job.Kind.SCAN_ALL,
+    Job.Kind.CHECK_PINS,
+    Job.Kind.REMOVE_STALE,
+)
 
 
 class ImpactForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -58,7 +66,14 @@ class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Connection
-        fields = ("branch", "scans_tickets", "counts_result_tickets", "scan_days", "scan_commits")
+        fields = (
+            "branch",
+            "refresh_minutes",
+            "scans_tickets",
+            "counts_result_tickets",
+            "scan_days",
+            "scan_commits",
+        )
 
 
 def impact_settings(request: Visit, project: Project) -> HttpResponse:
@@ -73,9 +88,12 @@ def impact_settings(request: Visit, project: Project) -> HttpResponse:
             return go(request, request.path, "The settings are saved.")
     connections = list(project.connected)
     others = Repository.objects.exclude(pk__in=[each.repository_id for each in connections])
+    tracker = Tracker.objects.filter(project=project).first()
     return page(
         request,
         "impact_settings",
+        tracker=tracker,
+        tracker_name=tracker and TRACKERS[tracker.kind].name,
         form=form,
         connections=connections,
         others=others.order_by("name"),
@@ -101,11 +119,16 @@ def disconnect(request: Visit, project: Project, connection_id: int) -> HttpResp
 
 
 def connection_settings(request: Visit, project: Project, connection_id: int) -> HttpResponse:
-    jobs = project.jobs.filter(subject=scans.subject_of(Connection(pk=connection_id)))
+    key = Connection(pk=connection_id)
+    jobs = project.jobs.filter(subject=scans.subject_of(key))
     # Read first, so that the findings shown are never older than the job shown.
-    job = jobs.filter(state__in=Job.ACTIVE).order_by("pk").first() or jobs.order_by("pk").last()
+    job = _to_show(jobs)
+    importing = _to_show(project.jobs.filter(subject=tracking.subject_of(key)))
+    busy = next(
+        (each for each in (job, importing) if each and each.is_active and not each.error), None
+    )
     connection = get_object_or_404(project.connected, pk=connection_id)
-    if is_fragment(request) and job and job.is_active:
+    if is_fragment(request) and busy:
         return HttpResponse(status=204)
     form = ConnectionForm(posted(request), instance=connection)
     if form.is_valid():
@@ -121,7 +144,10 @@ def connection_settings(request: Visit, project: Project, connection_id: int) ->
         "connection",
         connection=connection,
         form=form,
-        job=job,
+        job=busy or job,
+        importing=importing,
+        has_tracker=Tracker.objects.filter(project=project).exists(),
+        webhook=Webhook.objects.filter(connection=connection).first(),
         stale=stale[:STALE_SHOWN],
         stale_count=stale.count(),
         removable=stale.filter(dismissed=False).exclude(source__in=Pin.MANAGED).count(),
@@ -143,3 +169,7 @@ def remove_baseline(request: Visit, project: Project, connection_id: int) -> Htt
         connection.baselines.filter(pk=key_in(request.POST, "baseline") or 0).delete()
         project.touch()
     return go(request, url(request, "connection_settings", connection.pk), "It is removed.")
+
+
+def _to_show(jobs: QuerySet[Job]) -> Job | None:
+    return jobs.filter(state__in=Job.ACTIVE).order_by("error", "pk").first() or jobs.last()

@@ -9,7 +9,7 @@ from aftershock.errors import UserError
 from aftershock.web import trends
 from aftershock.web.access import Visit, visible_projects
 from aftershock.web.forms import form_page, posted
-from aftershock.web.models import Project, Repository, Role, User
+from aftershock.web.models import Job, Project, Repository, Role, User
 from aftershock.web.responses import go, page, paged, url
 
 
@@ -44,6 +44,10 @@ def overview(request: Visit, project: Project) -> HttpResponse:
         saved=sum(each.seconds for each in savings),
         gaps=gaps,
         connections=list(project.connected),
+        postponed=project.jobs.filter(state=Job.State.QUEUED)
+        .exclude(error="")
+        .order_by("due")
+        .first(),
         has_repositories=Repository.objects.exists(),
         has_analyses=project.analyses.exists(),
         open_runs=project.runs.filter(is_closed=False).count(),

@@ -1,15 +1,20 @@
 """The wizard's first two steps: the commits, and their changes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from aftershock.errors import UserError
+from aftershock.hosts.errors import HostDown
+from aftershock.hosts.model import LAST_NUMBER, State
+from aftershock.hosts.search import search
 from aftershock.pins.changes import ChangedFile
 from aftershock.pins.matching import match_all
 from aftershock.repo.commits import read_commits
@@ -20,10 +25,13 @@ from aftershock.repo.repository import Repository as Git
 from aftershock.web import analyses, mirrors, pinning
 from aftershock.web.access import Visit
 from aftershock.web.highlighting import highlighted
-from aftershock.web.models import Connection, Project, Run
-from aftershock.web.responses import explain, go, key_in, page, paged, url
+from aftershock.web.hosting import FOR_PAGES, host_of, pull_name
+from aftershock.web.models import Analysis, Connection, Project, Run
+from aftershock.web.responses import explain, go, is_fragment, key_in, page, paged, url
 from aftershock.web.views.choices import commit_label, connection_in
 
+PULLS = 30
+STATES = {"": "All"} | {state.value: state.capitalize() for state in State}
 FILES_SHOWN = 200
 COLLAPSED_LINES = 400
 MAX_PATCH_LINES = 20_000
@@ -44,14 +52,43 @@ def target_run(request: Visit) -> Run | None:
     return get_object_or_404(request.project.runs, pk=key) if key else None
 
 
-def step_query(run: Run | None, connection: Connection, base: str, head: str) -> str:
-    query = {"connection": connection.pk, "base": base, "head": head}
-    return urlencode(query | ({"run": run.pk} if run else {}))
+def step_fields(
+    run: Run | None, connection: Connection, base: str = "", head: str = "", pull: int | None = None
+) -> dict[str, object]:
+    fields = {"connection": connection.pk, "base": base, "head": head, "pull": pull}
+    return {name: value for name, value in (fields | {"run": run and run.pk}).items() if value}
+
+
+def query_of(analysis: Analysis, run: Run | None) -> str:
+    ends = (analysis.base, analysis.head)
+    return urlencode(step_fields(run, analysis.connection, *ends, analysis.pull_number))
 
 
 def choose_commits(request: Visit, project: Project) -> HttpResponse:
     analyses.require_enabled(project)
-    return _commits_page(request, project)
+    context = _first_step(request, project)
+    if context["offers_pulls"] and (request.GET.get("mode") == "pulls" or "pull" in request.GET):
+        try:
+            return _pulls_page(request, context)
+        except UserError as error:
+            if is_fragment(request):
+                raise
+            messages.warning(request, f"Pull requests cannot be listed. {explain(error)}")
+            context["offers_pulls"] = isinstance(error, HostDown)
+    return _commits_page(request, context)
+
+
+def choose_pull(request: Visit, project: Project) -> HttpResponse:
+    """Say what would be compared."""
+    connection, number = connection_in(request.GET, project), _pull_number(request)
+    if not number:
+        return page(request, "pull")
+    try:
+        pull, found = analyses.compare_pull(connection, number)
+    except UserError as error:
+        return page(request, "pull", error=explain(error))
+    fields = step_fields(target_run(request), connection, found.base, found.head, number)
+    return page(request, "pull", pull=pull, changes=found, fields=fields)
 
 
 def changes(request: Visit, project: Project) -> HttpResponse:
@@ -62,10 +99,13 @@ def changes(request: Visit, project: Project) -> HttpResponse:
     except UserError as error:
         if request.method == "POST" or not project.can_edit:
             raise
-        return _commits_page(request, project, explain(error))
+        return _commits_page(request, _first_step(request, project), explain(error))
+    pull = _pull_number(request)
     if request.method == "POST":
-        reuse = "afresh" not in request.POST
-        analysis, is_reused = analyses.start(connection, git, commits, request.user, reuse=reuse)
+        reuse, origin = "afresh" not in request.POST, _origin(connection, pull)
+        analysis, is_reused = analyses.start(
+            connection, git, commits, request.user, reuse=reuse, origin=origin
+        )
         if is_reused:
             messages.info(request, "Reusing a recent analysis of the same commits.")
         query = f"?run={run.pk}" if run else ""
@@ -78,7 +118,8 @@ def changes(request: Visit, project: Project) -> HttpResponse:
         run=run,
         connection=connection,
         commits=commits,
-        query=step_query(run, connection, commits.base, commits.head),
+        pull_number=pull,
+        query=urlencode(step_fields(run, connection, commits.base, commits.head, pull)),
         rows=paged(request, files, FILES_SHOWN),
         added=sum(each.added for each in files),
         removed=sum(each.removed for each in files),
@@ -115,14 +156,34 @@ def _compare(request: Visit, connection: Connection) -> tuple[Git, Range]:
     base, head = (_ref(request, end) for end in ("base", "head"))
     if not (base and head):
         raise UserError("choose a base commit and a head commit")
-    return analyses.compare(connection, base, head, from_merge_base="merge_base" in request.GET)
+    from_merge_base, pull = "merge_base" in request.GET, _pull_number(request)
+    if not request.project.can_edit:
+        if not (analysis := connection.analyses.filter(base=base, head=head).first()):
+            raise PermissionDenied("A viewer sees only the changes that have been analyzed.")
+        pull = analysis.pull_number
+    return analyses.compare(connection, base, head, from_merge_base=from_merge_base, pull=pull)
+
+
+def _pull_number(request: Visit) -> int | None:
+    if (number := key_in(request.GET, "pull")) and number > LAST_NUMBER:
+        raise Http404
+    return number
+
+
+def _origin(connection: Connection, number: int | None) -> analyses.Origin:
+    if not number:
+        return analyses.Origin()
+    name = f"PR #{number}"
+    with suppress(UserError), host_of(connection.repository, FOR_PAGES) as host:
+        name = pull_name(host.pull_request(number))
+    return analyses.Origin(pull_number=number, subject=name)
 
 
 def _ref(request: Visit, end: str) -> str:
     return request.GET.get(f"{end}_ref", "").strip() or request.GET.get(end, "").strip()
 
 
-def _commits_page(request: Visit, project: Project, error: str = "") -> HttpResponse:
+def _first_step(request: Visit, project: Project) -> dict[str, Any]:
     connections = list(project.connected)
     if not connections:
         raise UserError(
@@ -131,7 +192,31 @@ def _commits_page(request: Visit, project: Project, error: str = "") -> HttpResp
         )
     wanted = key_in(request.GET, "connection")
     connection = next((each for each in connections if each.pk == wanted), connections[0])
-    notice = ""
+    run = target_run(request)
+    return {
+        "step": 1,
+        "run": run,
+        "connections": connections,
+        "connection": connection,
+        "offers_pulls": bool(connection.repository.kind),
+        "start": urlencode(step_fields(run, connection)),
+    }
+
+
+def _pulls_page(request: Visit, context: dict[str, Any]) -> HttpResponse:
+    state = request.GET.get("state", "")
+    state, chosen = state if state in STATES else "", _pull_number(request)
+    with host_of(context["connection"].repository, FOR_PAGES) as host:
+        found = search(host, request.GET.get("q", ""), State(state) if state else None, PULLS + 1)
+        shown = found[:PULLS]
+        if chosen and all(pull.number != chosen for pull in shown):
+            shown.insert(0, host.pull_request(chosen))
+    context |= {"pulls": shown, "has_more": len(found) > PULLS, "chosen": chosen}
+    return page(request, "pulls", states=STATES, state=state, **context)
+
+
+def _commits_page(request: Visit, context: dict[str, Any], error: str = "") -> HttpResponse:
+    connection, notice = context["connection"], ""
     try:
         mirrors.fetch_briefly(connection.repository, unless_within=mirrors.FRESH_SECONDS)
     except UserError as trouble:
@@ -148,12 +233,9 @@ def _commits_page(request: Visit, project: Project, error: str = "") -> HttpResp
     return page(
         request,
         "commits",
-        step=1,
-        run=target_run(request),
-        connections=connections,
-        connection=connection,
+        **context,
         ends=ends,
-        previous=analyses.finished(project).filter(connection=connection)[:8],
+        previous=analyses.finished(request.project).filter(connection=connection)[:8],
         error=error,
         notice=notice,
     )
