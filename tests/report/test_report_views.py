@@ -46,6 +46,13 @@ def test_markdown_has_the_counts_the_reasons_and_the_untested_code(report):
     )
 
 
+@pytest.mark.parametrize("untimed", [{"selected_files": 3}, {"seconds_to_run": 0}])
+def test_no_share_is_claimed_when_what_runs_has_no_time(report, untimed):
+    report = grown(report, 2, 10)
+    report["summary"] |= untimed
+    assert "Skipping 18 tests saves 1m 39s.\n" in markdown.render(report)
+
+
 def test_views_that_are_left_in_the_tree_are_no_change(changed):
     printed = changed.aftershock("report", "report.json")
     changed.write({"summary.md": printed.out})

@@ -55,13 +55,17 @@ def headline(report: Report) -> str:
 
 def saving(report: Report) -> str:
     """A sentence on what is skipped, or none."""
-    skipped = amounts(report)[1]
+    selected, skipped = amounts(report)
     if not sum(skipped):
         return ""
     saved = report["summary"]["seconds_saved"]
     if not saved:
         return f"{skipped} can be skipped."
-    total = saved + report["summary"]["seconds_to_run"]
+    to_run = report["summary"]["seconds_to_run"]
+    # A share of the whole needs the time of all that runs.
+    if selected.files or (selected.tests and not to_run):
+        return f"Skipping {skipped} saves {duration(saved)}."
+    total = saved + to_run
     return (
         f"Skipping {skipped} saves {duration(saved)} of {duration(total)} ({share(saved, total)})."
     )
