@@ -136,7 +136,8 @@ def main() -> None:
         path = seed(shop, password)
         server = serving.listen("127.0.0.1", options.port)
         address = f"http://127.0.0.1:{server.effective_port}{path}"
-        print(f"Open {address}\nSign in as demo, with the password {password}", flush=True)
+        print(f"Open {address}\nSign in as demo, with the password {password}")
+        print("Ctrl-C stops the server, and removes its data.", flush=True)
         with serving.worker_process():
             if not options.no_browser:
                 webbrowser.open(address)

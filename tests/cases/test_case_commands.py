@@ -88,6 +88,11 @@ def test_past_runs_come_from_a_history_file_or_from_junit(shop):
     assert kinds(shop.run(*words, "--history", "../qa/runs.yml")) == expected | {"C2": ["history"]}
 
 
+def test_a_range_that_was_taken_for_a_case_file_gets_a_hint(shop):
+    printed = shop.run("analyze", "--cases", "../cases.csv", "HEAD~1..HEAD")
+    assert printed.status == 2 and "Put the range first" in printed.err
+
+
 def test_bad_input_is_named(shop):
     shop.write({"a.yml": "pins: [", "b.yml": "- range: v9..HEAD", "c.yml": "- failed: [1]"})
     for words, message in {

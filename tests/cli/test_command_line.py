@@ -38,6 +38,18 @@ def test_wrong_usage_exits_with_2(words, capsys):
     assert "usage: aftershock" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("group", "command"), [([], "select"), (["baseline"], "merge")])
+def test_no_command_lists_the_commands(group, command, capsys):
+    assert status_of(*group) == 2
+    assert COMMANDS[" ".join([*group, command])].purpose[:20] in capsys.readouterr().err
+
+
+def test_a_missing_backup_leaves_no_data_folder(empty):
+    printed = empty.aftershock("restore", "--data", "data", "typo.zip")
+    assert printed.status == 2 and "no backup at typo.zip" in printed.err
+    assert not (empty.root / "data").exists()
+
+
 def test_missing_git_is_named_without_a_traceback(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))

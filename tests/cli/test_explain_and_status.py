@@ -80,7 +80,7 @@ def test_status_tells_of_a_missing_partial_and_complete_baseline(cold):
     cold.record()
     cold.edit(*BREAK_TAX)
     out = cold.aftershock("status").out
-    for part in ("Saved just now", "Records of 5 tests", "Complete", "1 affected test"):
+    for part in ("Saved just now", " kB)", "Records of 5 tests", "Complete", "1 affected test"):
         assert part in out
 
 

@@ -82,7 +82,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     ai = parser.add_argument_group(
         "AI", f"These send the diff and cases to a model. Its key is read from {KEY_VARIABLE}."
     )
-    ai.add_argument("--ai-url", metavar="URL", help="an OpenAI-compatible endpoint, up to /v1")
+    ai.add_argument(
+        "--ai-url", metavar="URL", help="an OpenAI-compatible endpoint, without /chat/completions"
+    )
     ai.add_argument("--ai-model", metavar="NAME")
     for flag, default, purpose in (
         ("--ai-context", AiSettings.context_tokens, "tokens that a request and its reply may take"),
@@ -109,7 +111,10 @@ def run(options: Namespace) -> int:
 
 def _commits(repository: Repository, options: Namespace) -> Range:
     if bool(options.range) == bool(options.pull_request):
-        raise UserError("give either BASE..HEAD or --pull-request N")
+        remedy = "Put the range first: --cases takes each word after it for a file."
+        raise UserError(
+            "give either BASE..HEAD or --pull-request N", "" if options.range else remedy
+        )
     if options.range:
         return parse_range(repository, options.range)
     _, (base, head, notice) = pull_request_changes(options, repository.folder)

@@ -16,7 +16,7 @@ from aftershock.wording import PREFIX
 EXAMPLE = """\
 aftershock comment report.json
 aftershock comment summary.md --pull-request 12
-aftershock analyze --pull-request 12 --format markdown | aftershock comment - --pull-request 12"""
+aftershock analyze main...HEAD --cases cases.csv --format markdown | aftershock comment -"""
 
 JSON_REPORT = re.compile(r'\s*\{\s*"aftershock_report"')
 DONE = {

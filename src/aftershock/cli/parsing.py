@@ -1,5 +1,6 @@
 """Find the command that was called, and read its arguments."""
 
+import sys
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
@@ -7,6 +8,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from aftershock.cli.commands import COMMANDS, GROUPS, module_of
+from aftershock.cli.console import ERROR
 from aftershock.errors import UserError
 
 PURPOSE = "Test impact analysis. To run the affected tests, use pytest itself: pytest --impact"
@@ -68,6 +70,9 @@ def _list_commands(group: str, words: Sequence[str]) -> NoReturn:
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in purposes.items():
         choices.add_parser(name, help=purpose)
+    if not words:
+        parser.print_help(sys.stderr)
+        parser.exit(ERROR)
     parser.parse_args(words)
     parser.error("the command has to come first")
 

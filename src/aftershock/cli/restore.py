@@ -5,6 +5,7 @@ from pathlib import Path
 
 from aftershock.cli.console import OK, show
 from aftershock.cli.data_folder import add_data, configure, contents
+from aftershock.errors import UserError
 from aftershock.web import startup
 from aftershock.wording import counted
 
@@ -27,6 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    # Before a data folder and a secret key are made for nothing.
+    if not options.file.is_file():
+        raise UserError(f"there is no backup at {options.file}")
     old_key = startup.read_key(options.key_file) if options.key_file else ""
     configure(options)
     startup.migrate()

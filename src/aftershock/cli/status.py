@@ -34,6 +34,7 @@ def run(options: Namespace) -> int:
     show("")
     show("What limits selection" if findings else "Nothing in the tests' code limits selection.")
     for finding in findings:
+        show("")
         for line in _limit(finding):
             show(f"  {line}")
     return OK
@@ -55,7 +56,8 @@ def _baseline(opened: Opened) -> Iterator[str]:
 
 def _records(opened: Opened, baseline: Baseline) -> Iterator[str]:
     summary, store, workspace = baseline.summary, opened.store, opened.workspace
-    size = f"{store.file.stat().st_size / 1e6:.1f} MB"
+    kilobytes = store.file.stat().st_size / 1000
+    size = f"{kilobytes:.0f} kB" if kilobytes < 1000 else f"{kilobytes / 1000:.1f} MB"
     yield f"Saved {_age(time.time() - summary.saved_at)}, for {store.lane} ({size})."
     seconds = duration(sum(record.seconds for record in baseline.tests.values()))
     yield f"Records of {counted(len(baseline.tests), 'test')}, which take {seconds}."
@@ -81,7 +83,6 @@ def _limit(finding: Finding) -> Iterator[str]:
     tests, files = map(len, finding.dependence)
     amounts = [counted(tests, "test")] if tests else []
     amounts += [counted(files, "test file")] if files else []
-    yield ""
     yield f"{' and '.join(amounts)}: {finding.limit.title}."
     if finding.places:
         yield f"  See {', '.join(finding.places)}."
