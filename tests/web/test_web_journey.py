@@ -5,6 +5,7 @@ import re
 import pytest
 import web_shop
 from services import program
+from standin_github import GitHubStandIn
 from web_server import PASSWORD, Server
 
 
@@ -40,6 +41,41 @@ def test_from_first_start_to_a_history_reason(page, shop, tmp_path):
         shop.edit("web/cart.ts", "amount - 1", "amount - 2")
         web_shop.commit(shop, "Lower the price")
         team.analyze_again()
+
+
+def test_a_pull_request_is_found_chosen_and_analyzed(page, tmp_path):
+    with GitHubStandIn(tmp_path / "host") as host, Server(tmp_path / "data") as server:
+        first = host.push("main", web_shop.FILES)
+        head = host.push("zone", {"web/zone.ts": "export const offset = 9;\n"})
+        host.open_pull("zone", "Move the zone")
+        host.push("fee", {"web/pay/card.ts": "export const charge = 2;\n"})
+        host.merge(host.open_pull("fee", "Raise the fee"), "squash")
+        server.start().set_up(host.url, kind=host.kind, api_url=host.api_url, token=host.token)
+        for case, path in (("Tell the time", "web/zone.ts"), ("Pay", "web/pay/card.ts")):
+            made = server.api("POST", "/cases", json={"title": case}).json()
+            server.api("POST", "/pins", json={"case": made["id"], "kind": "file", "path": path})
+
+        team = Team(page)
+        page.goto(f"{server.url}/projects/1/")
+        team.fill("Username", "root")
+        team.fill("Password", PASSWORD)
+        team.press("Sign in")
+        team.follow("Analyze impact")
+        team.follow("Pull request")
+        titles, compare = page.locator("#pulls .name"), page.get_by_role("button", name="Compare")
+        team.expect(titles).to_have_text(["#2 Raise the fee", "#1 Move the zone"])
+        team.expect(compare).to_be_disabled()
+        page.get_by_role("radio", name="Merged").check()
+        team.expect(titles).to_have_text(["#2 Raise the fee"])
+        team.fill("Search pull requests", "zone")
+        team.sees("No pull request matches")
+        page.get_by_role("radio", name="Open").check()
+        page.get_by_role("radio", name="Move the zone").check()
+        team.sees(f"compares its head {head[:8]} with {first[:8]}")
+        compare.click()
+        team.sees("1 file changed")
+        team.press("Analyze")
+        team.lists("Tell the time")
 
 
 class Team:
