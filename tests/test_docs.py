@@ -1,6 +1,7 @@
 """Everything that a user can type or be told has a line in the manual."""
 
 import re
+import shlex
 from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from aftershock import settings
 from aftershock.cli.commands import COMMANDS, module_of
+from aftershock.cli.parsing import parse
 from aftershock.rules import Rule
 
 ROOT = Path(__file__).parents[1]
@@ -46,3 +48,25 @@ def test_each_command_and_its_flags_are_documented():
         flags = re.findall(r"--[a-z][a-z-]*", parser.format_usage())
         missing += [f"{name} {flag}" for flag in flags if not re.search(rf"{flag}\b", manual)]
     assert missing == []
+
+
+@pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
+def test_links_to_headings_find_them(file):
+    def anchors(target):
+        headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+    links = re.findall(r"\]\(([\w./-]*)#([^)]+)\)", file.read_text(encoding="utf-8"))
+    lost = [(to, at) for to, at in links if at not in anchors(file.parent / (to or file.name))]
+    assert lost == []
+
+
+def test_the_example_commands_are_accepted():
+    scripts = [import_module(module_of(name)).EXAMPLE for name in COMMANDS]
+    for file in PAGES:
+        scripts += file.read_text(encoding="utf-8").split("```")[1::2]
+    call = r"(?:^[ $-]*|\| |if )aftershock ([^|&;>#\n]+)"
+    calls = re.findall(call, "\n".join(scripts), re.MULTILINE)
+    assert "pins check --cases cases.csv" in calls
+    for words in calls:
+        parse(shlex.split(words))
