@@ -17,6 +17,7 @@ import numpy as np
 from bm25s import BM25
 from keyword_subjects import Subject, read_subject
 
+from aftershock.cases.callers import Codebase
 from aftershock.cases.index import CaseIndex
 from aftershock.cases.records import Case
 from aftershock.cases.signals.keyword import match_keywords
@@ -29,11 +30,14 @@ SHARES = (0.1, 0.2)
 Ranker = Callable[[FileChange], np.ndarray]
 
 
-def ours(cases: list[Case]) -> Ranker:
+def ours(cases: list[Case], files: dict[str, bytes]) -> Ranker:
     index = CaseIndex.build(cases)
 
     def scores(change: FileChange) -> np.ndarray:
-        findings = match_keywords(index, [ChangedFile(change)]).findings
+        codebase = Codebase.around(
+            [change.path], files, lambda paths: ((p, files[p]) for p in paths)
+        )
+        findings = match_keywords(index, [ChangedFile(change)], codebase).findings
         places = {case_id: len(findings) - place for place, (case_id, _) in enumerate(findings)}
         return np.array([places.get(case.id, 0) for case in cases])
 
@@ -65,8 +69,10 @@ def report(name: str, subject: Subject) -> None:
     rankers = {
         "random order": lambda change: np.zeros(len(cases)),
         "BM25 on paths": bm25_on_paths(cases),
-        "Aftershock": ours(cases),
-        "Aftershock, cases without folders": ours([case._replace(folder=()) for case in cases]),
+        "Aftershock": ours(cases, subject.files),
+        "Aftershock, cases without folders": ours(
+            [case._replace(folder=()) for case in cases], subject.files
+        ),
     }
     rankings = {key: [rank(q.change) for q in subject.questions] for key, rank in rankers.items()}
     rankings["best possible"] = truths

@@ -12,6 +12,8 @@ from aftershock.cases.records import Case
 from aftershock.pins.roles import is_product_code
 from aftershock.repo.diffs import FileChange, FileStatus
 from aftershock.repo.edits import Edit
+from aftershock.repo.repository import Repository
+from aftershock.repo.snapshots import WorkingSnapshot
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -25,11 +27,13 @@ class Question(NamedTuple):
 class Subject(NamedTuple):
     cases: list[Case]
     questions: list[Question]
+    # By path, the content of each file that git tracks.
+    files: dict[str, bytes]
 
 
 def read_subject(project: Path) -> Subject:
     baseline = Store.of(project).load()
-    if baseline is None:
+    if baseline is None or not baseline.tests:
         raise SystemExit(f"{project} has no baseline. Run there: pytest --impact-record")
     cases_by_trace = _cases_by_trace(baseline)
     ids = sorted({each for cases in cases_by_trace.values() for each in cases})
@@ -39,7 +43,9 @@ def read_subject(project: Path) -> Subject:
         for path in sorted(filter(is_product_code, baseline.modules))
         for question in _questions(project, path, baseline, cases_by_trace)
     ]
-    return Subject([_case(each, docstrings) for each in ids], questions)
+    checkout = WorkingSnapshot(Repository(project))
+    files = dict(checkout.read(checkout.files))
+    return Subject([_case(each, docstrings) for each in ids], questions, files)
 
 
 def _cases_by_trace(baseline: Baseline) -> dict[int, set[str]]:

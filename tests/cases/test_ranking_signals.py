@@ -61,7 +61,7 @@ def test_a_link_counts_both_ways_and_never_selects(shop):
 def test_nothing_matching_is_said_and_leaves_all_files_uncovered(shop):
     for cases in ([], [Case("1", "")], PLAIN):
         analysis = shop.analyze(cases)
-        assert (analysis.cases, analysis.uncovered_files) == ([], ["ops/zebra.cfg", PATH])
+        assert (analysis.cases, analysis.uncovered_files) == ([], [PATH, "ops/zebra.cfg"])
         assert set(notices(analysis)) == {"no-match", "ai-off"}
 
 
@@ -87,6 +87,45 @@ def test_keywords_name_their_term_and_field(shop):
     assert found["name"].score >= 50 > found["nearby"].score
     assert analysis.uncovered_files == ["ops/zebra.cfg"]
     assert PATH in shop.analyze(cases[4:]).uncovered_files
+
+
+def test_keywords_follow_callers_into_other_files(tmp_path, monkeypatch):
+    callers = {
+        "src/billing.py": "def invoice(order):\n    return total(order)\n",
+        "web/routes.py": "def checkout():\n    invoice(1)\n"
+        "def survey():\n    # total\n    subtotal()\n",
+        "tests/test_a.py": "def newsletter():\n    total([])\n",
+    }
+    shop = History.begin(tmp_path, callers)
+    shop.change(EDIT_TOTAL)
+    cases = [
+        *PLAIN,
+        *(Case(word, word) for word in ("checkout", "survey", "newsletter", "invoice")),
+    ]
+    analysis = shop.analyze(cases)
+    assert [(c.id, c.tier) for c in analysis.cases] == [
+        ("invoice", "related"),
+        ("checkout", "related"),
+    ]
+    assert analysis.cases[1].reasons[0].detail.endswith(f"code in web/routes.py that uses {PATH})")
+    monkeypatch.setattr("aftershock.cases.callers.MAX_FILES", 2)
+    assert [case.id for case in shop.analyze(cases).cases] == ["invoice"]
+
+
+def test_common_words_rank_the_same_however_they_are_added_up(shop, monkeypatch):
+    cases = [
+        Case(str(n), "cart " * (n % 3) + "total " * (n % 4) + "x1", tags=["refund"] * (n == 5))
+        for n in range(60)
+    ]
+    dense = shop.analyze(cases).cases
+    monkeypatch.setattr("aftershock.cases.signals.keyword.MAX_COMMON_WEIGHTS", 0)
+    assert shop.analyze(cases).cases == dense != []
+
+
+def test_the_cases_of_a_tag_keep_their_order(shop):
+    cases = [case._replace(tags=["all"]) for case in PLAIN]
+    analysis = shop.analyze(cases, pins=[Pin("", PinKind.GLOB, "src/**", tag="all")])
+    assert [case.id for case in analysis.cases] == [case.id for case in PLAIN]
 
 
 @pytest.mark.parametrize("others", [0, 1, 5, 500])
@@ -204,7 +243,7 @@ def test_selected_tests_become_automated_cases_or_join_imported_ones(shop):
 def test_a_fallback_is_a_notice_and_covers_nothing(shop):
     analysis = shop.analyze(PLAIN, code=CodeSelection(fallback="ops/zebra.cfg changed"))
     assert "ops/zebra.cfg changed" in notices(analysis)["code-fallback"]
-    assert analysis.uncovered_files == ["ops/zebra.cfg", PATH]
+    assert analysis.uncovered_files == [PATH, "ops/zebra.cfg"]
 
 
 def test_a_deleted_marker_counts_and_the_head_s_map_applies(tmp_path):

@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from aftershock.cases.ai.settings import AiSettings
+from aftershock.cases.callers import Codebase
 from aftershock.cases.index import CaseIndex
 from aftershock.cases.linking import link_pins
 from aftershock.cases.model import (
@@ -30,9 +31,10 @@ from aftershock.cases.tally import Tally
 from aftershock.errors import UserError
 from aftershock.pins.changes import ChangedFile
 from aftershock.pins.declared import scan_map_files
-from aftershock.pins.matching import Matches, match_all
+from aftershock.pins.matching import Hit, Matches, match_all
 from aftershock.pins.model import Pin, Problem, StalePin
 from aftershock.pins.pytest_ids import is_pytest_id
+from aftershock.pins.roles import gap_order
 from aftershock.repo.commits import read_commits
 from aftershock.repo.diffs import MAX_DIFF_BYTES, FileChange, Unread, read_diff
 from aftershock.repo.ranges import Range
@@ -108,7 +110,8 @@ def analyze(
     notices += ticket_notices + fallback_notices(request.code)
 
     observe(Progress(Phase.KEYWORDS))
-    keywords = match_keywords(request.cases, files)
+    codebase = Codebase.around([file.path for file in files], snapshot.files, snapshot.read)
+    keywords = match_keywords(request.cases, files, codebase)
     tally.add(keywords.findings)
 
     observe(Progress(Phase.HISTORY))
@@ -117,7 +120,7 @@ def analyze(
     summary = ""
     suggested: Sequence[Pin] = ()
     if request.ai is None:
-        notices.append(Notice(NoticeKind.AI_OFF, "No model is configured, so none ranked cases"))
+        notices.append(Notice(NoticeKind.AI_OFF, "AI ranking was skipped: no model is configured"))
     elif files:
         from aftershock.cases.ai.ranking import rank_with_model
 
@@ -135,6 +138,7 @@ def analyze(
         message = "No test case matched. Pin cases to the changed files for next time"
         notices.append(Notice(NoticeKind.NO_MATCH, message))
     covered = tally.covered() | keywords.covered
+    uncovered = (change.path for change in changes if change.path not in covered)
     return Analysis(
         base,
         head,
@@ -142,7 +146,7 @@ def analyze(
         changes,
         matches.count_by_file(),
         tally.ranked(request.threshold),
-        [change.path for change in changes if change.path not in covered],
+        sorted(uncovered, key=gap_order),
         [StalePin(hit.pin, hit.stale) for hit in matches.hits if hit.stale] + matches.orphans,
         problems,
         notices,
@@ -159,15 +163,14 @@ def _match_pins(
     # Matched before their tags are spelt out, of which one may stand for thousands of cases.
     pins = [*request.pins, *mapped.pins]
     (hits, orphans), marked = match_all(head.repository, request.commits.base, files, pins)
-    linked = {
-        (pin.case_id, pin.source, hit.place): hit._replace(pin=pin)
-        for hit in reversed(hits)
-        for pin in link_pins([hit.pin], catalog).pins
-    }
+    linked: dict[tuple[str, str, str], Hit] = {}
+    for hit in hits:
+        for pin in link_pins([hit.pin], catalog).pins:
+            linked.setdefault((pin.case_id, pin.source, hit.place), hit._replace(pin=pin))
     gone = [StalePin(pin, why) for each, why in orphans for pin in link_pins([each], catalog).pins]
     problems = [*request.problems, *mapped.problems, *marked.problems]
     problems += link_pins(pins + marked.pins, catalog).problems
-    return Matches(list(reversed(linked.values())), gone), list(dict.fromkeys(problems))
+    return Matches(list(linked.values()), gone), list(dict.fromkeys(problems))
 
 
 def _range_notices(commits: Range) -> Iterator[Notice]:

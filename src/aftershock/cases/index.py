@@ -13,7 +13,7 @@ from aftershock.cases.records import Case
 from aftershock.cases.words import Stems
 
 # Raise it when what is stored, or how cases are read or words are split, changes.
-FORMAT = 1
+FORMAT = 2
 # How many times a word counts in each field. A match is credited to the first that has it.
 FIELDS = {"name": 3, "tags": 2, "folder": 2, "steps": 1, "description": 1}
 SATURATION = 2.0

@@ -27,6 +27,8 @@ class Case(NamedTuple):
     tickets: Sequence[str] = ()
     # The ids of the cases that it is linked to.
     links: Sequence[str] = ()
+    # How many seconds it should take.
+    estimate: float | None = None
 
 
 class Status(StrEnum):

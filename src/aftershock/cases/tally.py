@@ -41,7 +41,9 @@ class Tally:
     def ranked(self, threshold: int) -> list[RankedCase]:
         ranked = []
         for case in self._cases.values():
-            reasons = sorted(self._reasons[case.id], key=lambda reason: -reason.score)
+            reasons = self._reasons[case.id]
+            if len(reasons) > 1:
+                reasons = sorted(reasons, key=lambda reason: -reason.score)
             score = self.scores[case.id]
             tier = Tier.AFFECTED if score >= threshold else Tier.RELATED
             tier = Tier.PINNED if reasons[0].kind == Signal.PIN else tier

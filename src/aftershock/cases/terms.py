@@ -1,17 +1,17 @@
 """The words that a changed file is about, and how much each counts."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from enum import StrEnum
 from math import sqrt
 from posixpath import splitext
 from typing import NamedTuple
 
+from aftershock.cases.callers import Codebase
 from aftershock.cases.words import Stems
 from aftershock.pins.changes import ChangedFile
 from aftershock.pins.roles import is_made_by_tools, is_product_code
-from aftershock.pins.source import Source
-from aftershock.pins.symbols import Symbol, SymbolKind
+from aftershock.pins.symbols import SymbolKind
 
 # What code is called whatever it does.
 GENERIC = frozenset(
@@ -22,19 +22,17 @@ GENERIC = frozenset(
     """.split()
 )
 FOLDER_WEIGHT = 0.4
-CALLER_WEIGHT = 1.0
-NEIGHBOUR_WEIGHT = 1.0
+CALLER_WEIGHT = 0.5
 # For tests, documentation and the like.
 SIDE_WEIGHT = 0.5
 # With more words than this from changed symbols, each says less.
 FEW_WORDS = 8
-MAX_CALLEES = 20
 
 
 class Origin(StrEnum):
     PATH = "path"
     SYMBOL = "symbol"
-    # The name of a declaration in the same file, which did not change itself.
+    # The name of a declaration that did not change, but leads to the change or lies beside it.
     NEARBY = "nearby"
 
 
@@ -43,9 +41,11 @@ class Term(NamedTuple):
     word: str
     weight: float
     origin: Origin
+    # The file that has the word.
+    path: str
 
 
-def terms_of(file: ChangedFile, stems: Stems) -> list[Term]:
+def terms_of(file: ChangedFile, stems: Stems, codebase: Codebase) -> list[Term]:
     terms: dict[str, Term] = {}
     source = file.sides[-1]
     scale = 1 if is_product_code(file.path, source.content) else SIDE_WEIGHT
@@ -53,10 +53,10 @@ def terms_of(file: ChangedFile, stems: Stems) -> list[Term]:
     def words(names: Iterable[str]) -> dict[str, str]:
         return {stem: word for stem, word in stems.words(" ".join(names)) if word not in GENERIC}
 
-    def add(found: dict[str, str], weight: float, origin: Origin) -> None:
+    def add(found: dict[str, str], weight: float, origin: Origin, path: str = file.path) -> None:
         for stem, word in found.items():
-            term = terms.get(stem) or Term(stem, word, 0, origin)
-            terms[stem] = Term(stem, term.word, term.weight + weight * scale, term.origin)
+            term = terms.get(stem) or Term(stem, word, 0, origin, path)
+            terms[stem] = Term(stem, term.word, term.weight + weight * scale, *term[3:])
 
     named: dict[str, str] = {}
     folders: dict[str, str] = {}
@@ -72,28 +72,18 @@ def terms_of(file: ChangedFile, stems: Stems) -> list[Term]:
     ):
         found = words(part for symbol in changed for part in symbol.parts)
         add(found, 1 / sqrt(max(1, len(found) / FEW_WORDS)), Origin.SYMBOL)
-        callers = words(part for symbol in _callers(source, changed) for part in symbol.parts)
+        shares: dict[str, float] = defaultdict(float)
+        firsts: dict[str, tuple[str, str]] = {}
+        for caller, share in codebase.callers(source, changed).items():
+            for stem, word in words(caller.symbol.parts).items():
+                shares[stem] += share
+                firsts.setdefault(stem, (word, caller.source.path))
+        for stem, (word, path) in firsts.items():
+            add({stem: word}, CALLER_WEIGHT * sqrt(shares[stem]), Origin.NEARBY, path)
         neighbours = words(
             symbol.parts[-1]
             for symbol in source.symbols
             if symbol.kind != SymbolKind.VALUE and not symbol.is_local
         )
-        for nearby, weight in ((callers, CALLER_WEIGHT), (neighbours, NEIGHBOUR_WEIGHT)):
-            add(nearby, weight / sqrt(max(FEW_WORDS, len(nearby))), Origin.NEARBY)
+        add(neighbours, 1 / sqrt(max(FEW_WORDS, len(neighbours))), Origin.NEARBY)
     return list(terms.values())
-
-
-def _callers(source: Source, changed: Sequence[Symbol]) -> list[Symbol]:
-    """The declarations in a file that mention changed ones. A test rarely names a helper."""
-    # __init__ is called by its class's name.
-    names = {
-        next((part for part in reversed(symbol.parts) if not part.startswith("__")), symbol.name)
-        for symbol in changed
-    }
-    if len(names) > MAX_CALLEES:
-        return []
-    mention = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b")
-    lines = [n for n, line in enumerate(source.lines, 1) if mention.search(line)]
-    owners = source.innermost()
-    found = dict.fromkeys(owners[n] for n in lines)
-    return [symbol for symbol in found if symbol and symbol not in changed]

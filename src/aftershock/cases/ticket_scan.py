@@ -12,6 +12,7 @@ from aftershock.cases.records import case_key
 from aftershock.cases.signals.ticket import linked_cases
 from aftershock.cases.tickets import named_keys
 from aftershock.pins.changes import ChangedFile
+from aftershock.pins.declared import MAP_FILES, TICKET_FILE
 from aftershock.pins.locating import moved_files
 from aftershock.pins.model import Pin, PinKind, PinSource
 from aftershock.pins.roles import is_product_code
@@ -91,7 +92,8 @@ def scan_tickets(
     reached = {commit.id for commit in commits}
     earlier = [pin for pin in existing if pin.source == PinSource.TICKET]
     moved = moved_files(repository, tip.commit, tip.files, [*others, *(t.pin for t in touches)])
-    taken = {(case_key(pin.case_id), moved.get(pin) or pin.path) for pin in others}
+    own = {(case_key(pin.case_id), moved.get(pin) or pin.path) for pin in others}
+    taken = set(own)
     deciding = defaultdict(list)
     for pin, change in touches:
         path = moved.get(pin) or pin.path
@@ -99,7 +101,15 @@ def scan_tickets(
             taken.add((case_key(pin.case_id), path))
             deciding[change, path].append(pin)
     wanted = {removal_key(pin): pin for pin in _narrowed(tip, deciding)}
-    dropped = [p for p in earlier if p.commit in reached and removal_key(p) not in wanted]
+    # A pin of another source keeps new ticket pins off its file, but takes none away.
+    selecting = {(case_key(touch.pin.case_id), touch.pin.commit) for touch in touches}
+    dropped = [
+        pin
+        for pin in earlier
+        if pin.commit in reached and removal_key(pin) not in wanted
+        if (case_key(pin.case_id), pin.commit) not in selecting
+        or (case_key(pin.case_id), pin.path) not in own
+    ]
     kept = {(case_key(pin.case_id), pin.target) for pin in set(earlier).difference(dropped)}
     added = [
         pin
@@ -127,7 +137,8 @@ def _cases_of(catalog: Catalog, commit: Commit, project: str) -> dict[str, str]:
 def _is_worth_pinning(change: FileChange) -> bool:
     # A name that is no UTF-8 could not be stored.
     is_storable = change.path.encode(errors="replace").decode() == change.path
-    return is_storable and change.status != FileStatus.REMOVED and is_product_code(change.path)
+    is_product = is_product_code(change.path) and change.path not in (*MAP_FILES, TICKET_FILE)
+    return is_storable and change.status != FileStatus.REMOVED and is_product
 
 
 def _narrowed(tip: Snapshot, deciding: dict[tuple[FileChange, str], list[Pin]]) -> Iterator[Pin]:

@@ -2,6 +2,8 @@
 
 import re
 
+from aftershock.pins.grammars import grammar_of
+
 
 def _pattern(folders: str, names: str, flags: int = re.IGNORECASE) -> re.Pattern[str]:
     within = rf"(?:{'|'.join(folders.split())})/|" if folders else ""
@@ -48,3 +50,8 @@ def is_product_code(path: str, content: bytes = b"") -> bool:
     """Whether it is source or configuration that people wrote for the product itself."""
     is_test = TESTS.search(path) or TEST_CLASSES.search(path)
     return not (is_test or is_documentation(path) or is_made_by_tools(path, content))
+
+
+def gap_order(path: str) -> tuple[bool, bool]:
+    """A key that sorts the product's source first, then its configuration, and then the rest."""
+    return not is_product_code(path), grammar_of(path) is None

@@ -208,3 +208,10 @@ def test_a_corrected_title_replaces_the_guess():
 
 def test_a_faulty_row_does_not_stop_the_preview():
     assert preview("a.csv", b"ID,Title\n1\n2,a,b").rows == [["1", ""], ["2", "a"]]
+
+
+def test_an_estimate_counts_only_with_its_unit():
+    cells = ["5m", "1h 30m", "1.5 Hours", "2 min 5 sec", "300", "00:05", "0m", "soon"]
+    content = "Title,Estimate\n" + "".join(f"Case {n},{cell}\n" for n, cell in enumerate(cells))
+    found = [case.estimate for case in read("a.csv", content).cases]
+    assert found == [300, 5400, 5400, 125, None, None, None, None]

@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     automated: bool
     tickets: Sequence[str]
     links: Sequence[str]
+    estimate: float | None
 
 
 class Columns:
@@ -84,6 +85,7 @@ class Columns:
             Field.AUTOMATED in cells,
             values.tickets(values.split_lists(cells.get(Field.TICKETS, none))),
             values.split_lists(cells.get(Field.LINKS, none)),
+            values.duration(cells.get(Field.ESTIMATE, none)),
         )
 
     def notices(self) -> list[str]:

@@ -34,6 +34,7 @@ _NAMES = {
         linkedissues coverageissues coverage requirements requirement requirementid jira jiraid
         jirakey jiraticket story userstory""",
     Field.LINKS: "links linkedcases linkedtestcases relatedcases related",
+    Field.ESTIMATE: "estimate estimatedtime estimatedduration",
     Field.KIND: "issuetype",
 }
 FIELDS = {name: field for field, names in _NAMES.items() for name in names.split()}

@@ -22,6 +22,7 @@ class Field(StrEnum):
     AUTOMATED = "automated"
     TICKETS = "tickets"
     LINKS = "links"
+    ESTIMATE = "estimate"
     # Jira's issue type, which tells tests from preconditions and test sets.
     KIND = "kind"
     IGNORED = "ignored"

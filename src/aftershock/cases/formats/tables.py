@@ -176,6 +176,7 @@ class _Reader:
             any(entry.automated for entry in entries),
             distinct(chain.from_iterable(entry.tickets for entry in entries)),
             distinct(chain.from_iterable(entry.links for entry in entries)),
+            first.estimate,
         )
 
 

@@ -81,6 +81,7 @@ def _case(element: Element, folder: tuple[str, ...], fields: dict[str, Field]) -
         any(map(values.is_automated, texts[Field.AUTOMATED])),
         distinct(values.tickets(values.split_lists(references))),
         distinct(values.split_lists(texts[Field.LINKS])),
+        values.duration(texts[Field.ESTIMATE]),
     )
 
 

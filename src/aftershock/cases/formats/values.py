@@ -20,6 +20,13 @@ _TICKET_ADDRESSES = (
     (re.compile(r"https?://[^/]+/(.+?)(?:/-)?/(?:issues|pull|merge_requests)/(\d+)"), r"\1#\2"),
 )
 
+_DURATION = re.compile(
+    " *".join(
+        rf"(?:([0-9]{{1,4}}(?:\.[0-9]+)?) *(?:{unit}))?"
+        for unit in ("h|hrs?|hours?", "m|mins?|minutes?", "s|secs?|seconds?")
+    ),
+    re.IGNORECASE,
+)
 # Xray and TestRail say how a case is automated, and not whether.
 _AUTOMATED = frozenset(
     """yes y true 1 x on ✓ ✔ ✅ automated automatic auto done cucumber generic ranorex selenium
@@ -135,3 +142,13 @@ def is_automated(text: str) -> bool | None:
     """None if the text says neither."""
     said = word(text)
     return True if said in _AUTOMATED else False if said in _MANUAL else None
+
+
+def duration(texts: Iterable[str]) -> float | None:
+    """The seconds in the first text such as `1h 30m`. A bare number could be in any unit."""
+    for text in texts:
+        if len(text) < 50 and (found := _DURATION.fullmatch(text)):
+            hours, minutes, seconds = map(float, found.groups("0"))
+            if total := 3600 * hours + 60 * minutes + seconds:
+                return total
+    return None

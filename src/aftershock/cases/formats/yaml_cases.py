@@ -81,6 +81,7 @@ class _Reader:
             self._automated(given),
             distinct(values.tickets(self._items(given, Field.TICKETS))),
             distinct(self._items(given, Field.LINKS)),
+            values.duration(self._prose(given, Field.ESTIMATE)),
         )
 
     def _note_unknown(self, key: str, entry: Entries) -> None:

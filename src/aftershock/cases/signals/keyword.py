@@ -1,12 +1,14 @@
 """Cases whose words are those of the changed paths and symbols."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from math import log1p
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from aftershock.cases.callers import Codebase
 from aftershock.cases.index import FIELDS, CaseIndex, Postings
 from aftershock.cases.model import THRESHOLD, Finding, Reason, Signal
 from aftershock.cases.terms import Origin, Term, terms_of
@@ -29,6 +31,9 @@ NEARBY_LIMIT = 0.35
 # A word in this share of the cases is a telling one.
 TELLING_SHARE = 0.05
 TERMS_SHOWN = 3
+# A word in this share of the cases is quicker to add up with a weight for every case.
+COMMON_SHARE = 0.04
+MAX_COMMON_WEIGHTS = 15_000_000
 FIELD_NAMES = list(FIELDS)
 
 Query = list[tuple[Term, Postings]]
@@ -40,17 +45,17 @@ class Keywords(NamedTuple):
     covered: set[str]
 
 
-def match_keywords(index: CaseIndex, files: Sequence[ChangedFile]) -> Keywords:
+def match_keywords(index: CaseIndex, files: Sequence[ChangedFile], codebase: Codebase) -> Keywords:
     """A case is judged by the one file that it matches best, so a large diff lifts no case."""
     cases = index.catalog.cases
-    stems = Stems()
+    stems, look_up = Stems(), _finder(index)
     best = np.zeros(len(cases), np.float32)
     best_file = np.zeros(len(cases), np.int32)
     is_listed = np.zeros(len(cases), bool)
     queries = []
     covered = set()
     for number, file in enumerate(files):
-        found = ((term, index.postings(term.stem)) for term in terms_of(file, stems))
+        found = ((term, look_up(term.stem)) for term in terms_of(file, stems, codebase))
         queries.append(query := [(term, postings) for term, postings in found if postings])
         if not query:
             continue
@@ -62,25 +67,44 @@ def match_keywords(index: CaseIndex, files: Sequence[ChangedFile]) -> Keywords:
         evidence = _thinned(evidence, AFFECTED_BY_ONE_FILE)
         best_file[evidence > best] = number
         np.maximum(best, evidence, out=best)
-    listed = np.flatnonzero(is_listed)
+    # With another type, each search would convert all of a word's postings.
+    listed = np.flatnonzero(is_listed).astype(np.int32)
     points = CEILING * -np.expm1(-_thinned(best, AFFECTED_IN_ALL) / EVIDENCE_SCALE)
     scores = np.rint(points).clip(min=1).astype(int).tolist()
     reasons = {}
     for number in np.unique(best_file[listed]).tolist():
         places, paths = listed[best_file[listed] == number], (files[number].path,)
-        for place, matches in zip(places.tolist(), _matches(queries[number], places), strict=True):
+        matched = _matches(queries[number], places, len(cases))
+        for place, matches in zip(places.tolist(), matched, strict=True):
             reasons[place] = _reason(scores[place], paths, matches)
     order = listed[np.argsort(-best[listed], kind="stable")].tolist()
     return Keywords([(cases[place].id, reasons[place]) for place in order], covered)
 
 
+def _finder(index: CaseIndex) -> Callable[[str], Postings | None]:
+    """The postings of a common word hold every case, so that a case's place is its position."""
+    count = len(index.catalog.cases)
+    everyone, room = np.arange(count, dtype=np.int32), MAX_COMMON_WEIGHTS
+
+    @cache
+    def find(stem: str) -> Postings | None:
+        nonlocal room
+        found = index.postings(stem)
+        if not found or len(found.cases) < COMMON_SHARE * count or (room := room - count) < 0:
+            return found
+        whole = Postings(everyone, np.zeros(count, np.float32), np.zeros(count, np.uint8))
+        whole.weights[found.cases], whole.fields[found.cases] = found.weights, found.fields
+        return whole
+
+    return find
+
+
 def _thinned(evidence: NDArray[np.float32], share: float) -> NDArray[np.float32]:
     """Words that fit most cases tell little. Keep the order, but let only a share be affected."""
     most = max(FEW_CASES, round(share * len(evidence)))
-    strong = evidence[evidence > AFFECTED]
-    if len(strong) <= most:
+    if np.count_nonzero(evidence > AFFECTED) <= most:
         return evidence
-    return evidence * (AFFECTED / float(np.partition(strong, -most)[-most]))
+    return evidence * (AFFECTED / float(np.partition(evidence, -most)[-most]))
 
 
 def _evidence(query: Query, count: int) -> NDArray[np.float32]:
@@ -91,18 +115,28 @@ def _evidence(query: Query, count: int) -> NDArray[np.float32]:
     sums = np.zeros((2, count), np.float32)
     for term, postings in query:
         row = sums[int(term.origin == Origin.NEARBY)]
-        np.add.at(row, postings.cases, postings.weights * (term.weight / telling))
+        weights = postings.weights * (term.weight / telling)
+        if len(weights) == count:
+            row += weights
+        else:
+            np.add.at(row, postings.cases, weights)
     return sums
 
 
-def _matches(query: Query, places: NDArray[np.intp]) -> Iterator[list[tuple[Term, str]]]:
+def _matches(
+    query: Query, places: NDArray[np.int32], count: int
+) -> Iterator[list[tuple[Term, str]]]:
     """For each of some cases, its weightiest terms and their fields."""
     weights = np.zeros((len(query), len(places)), np.float32)
     fields = np.zeros(weights.shape, np.uint8)
     for row, (term, postings) in enumerate(query):
-        at = np.searchsorted(postings.cases, places).clip(max=len(postings.cases) - 1)
-        weights[row] = (postings.cases[at] == places) * postings.weights[at] * term.weight
-        fields[row] = postings.fields[at]
+        if len(postings.cases) == count:
+            weights[row], fields[row] = postings.weights[places], postings.fields[places]
+        else:
+            at = postings.cases[:-1].searchsorted(places)
+            weights[row] = (postings.cases[at] == places) * postings.weights[at]
+            fields[row] = postings.fields[at]
+        weights[row] *= term.weight
     top = np.argsort(-weights, axis=0, kind="stable")[:TERMS_SHOWN]
     columns = (top, np.take_along_axis(weights, top, 0), np.take_along_axis(fields, top, 0))
     for rows in zip(*(each.T.tolist() for each in columns), strict=True):
@@ -113,10 +147,12 @@ def _matches(query: Query, places: NDArray[np.intp]) -> Iterator[list[tuple[Term
 def _reason(score: int, paths: Sequence[str], matches: Sequence[tuple[Term, str]]) -> Reason:
     shown = [each for each in matches if each[0].origin != Origin.NEARBY]
     where = "from" if shown else "from unchanged code in"
-    shown = shown or list(matches)
+    shown = shown or [each for each in matches if each[0].path == matches[0][0].path]
     words: dict[str, str] = {}
     for term, field in shown:
         words[field] = f'{words[field]}, "{term.word}"' if field in words else f'"{term.word}"'
     listed = " and ".join(f"{quoted} in case {field}" for field, quoted in words.items())
     facts = {"term": shown[0][0].word, "field": shown[0][1]}
-    return Reason(Signal.KEYWORD, score, f"Matched {listed} ({where} {paths[0]})", paths, facts)
+    path = shown[0][0].path
+    place = f"{where} {path}" if path == paths[0] else f"from code in {path} that uses {paths[0]}"
+    return Reason(Signal.KEYWORD, score, f"Matched {listed} ({place})", paths, facts)
