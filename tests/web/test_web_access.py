@@ -6,6 +6,7 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 from standins import STAND_INS
+from web_shop import commit
 from web_site import HX, Visitor, text_of
 
 from aftershock.web import signing_in, urls
@@ -24,8 +25,8 @@ from aftershock.web.models import (
 PUBLIC = {"sign_in", "set_up", "choose_password", "receive_delivery"}
 # All that a viewer may open in a project. A new route has to be added here to be open to them.
 FOR_VIEWERS = """overview case_list export_cases case_page pin_panel case_choices ticket_list
-    ticket_page requirement_list changes patch analysis_list analysis_page run_list run_page
-    run_selection entry_page""".split()
+    ticket_page requirement_list changes patch analysis_list analysis_page weakest_cases
+    run_list run_page run_selection entry_page""".split()
 PASSWORD = "a long enough phrase"
 
 
@@ -260,3 +261,25 @@ def test_a_private_repository_is_mirrored_with_a_token_that_reaches_no_file(
     assert site.connection.marker_scan["commit"] == tip
     files = [file for file in settings.DATA.rglob("*") if file.is_file()]
     assert not any(host.connection.token.encode() in file.read_bytes() for file in files)
+
+
+def test_only_a_shared_repository_is_open_to_any_projects_administrator(site):
+    visitor, other = outsider(site)
+    other.members.update(role=Role.ADMINISTRATOR)
+    settings, connect = (reverse(name, args=[other.pk]) for name in ("impact_settings", "connect"))
+    for is_shared, status in ((False, 404), (True, 302)):
+        Repository.objects.update(is_shared=is_shared)
+        assert ("storefront" in visitor.client.get(settings).text) == is_shared
+        assert (
+            visitor.client.post(connect, {"repository": site.repository.pk}).status_code == status
+        )
+
+
+def test_a_viewer_cannot_widen_an_analyzed_diff_to_its_merge_base(site):
+    site.shop.git("checkout", "-qb", "side", "v1")
+    commit(site.shop.write({"web/zone.ts": "export const offset = 9;\n"}), "Elsewhere")
+    site.shop.git("checkout", "-q", "main")
+    analysis = site.analyze("side")
+    ends = {end: analysis[end] for end in ("base", "head")}
+    patch = site.viewer.get("patch", connection=site.connection.pk, file=1, merge_base="", **ends)
+    assert "offset = 9" in text_of(patch)

@@ -109,6 +109,9 @@ def test_pinning_an_uncovered_file_closes_the_gap_on_both_pages(site):
     [row] = table_of(site.editor.get("analysis_page", analysis))["rows"]
     assert (row["code"], row["tier"]) == ("C2", "pinned")
     assert "web/zone.ts" not in site.viewer.get("overview").text
+    site.editor.post("accept_cases", analysis, cases=row["pk"])
+    entry = site.case("C2").entries.get()
+    assert (entry.source, entry.reasons) == ("analysis", row["reasons"])
 
 
 def test_archived_cases_are_left_out(site):
@@ -215,9 +218,31 @@ def test_tidying_keeps_analyses_and_mirrors_in_use(site, settings):
     )
 
 
-def test_only_related_cases_are_left_out_of_a_long_ranking(site, monkeypatch):
-    monkeypatch.setattr("aftershock.web.analyses.RELATED_KEPT", 0)
+def test_the_weakest_cases_are_kept_apart_but_none_is_lost(site, monkeypatch):
+    monkeypatch.setattr("aftershock.web.analyses.RELATED_AT_HAND", 0)
     site.pin("C1")
-    result = site.analyze()["result"]
-    assert [case["id"] for case in result["cases"]] == ["C1"]
-    assert "The other 1 score 40 or less" in result["notices"][-1]["message"]
+    analysis = site.analyze()
+    assert [case["id"] for case in analysis["result"]["cases"]] == ["C1", "C4"]
+    table = table_of(site.viewer.get("analysis_page", analysis["id"]))
+    assert ([row["code"] for row in table["rows"]], table["weakest"]) == (["C1"], 1)
+    [row] = site.viewer.get("weakest_cases", analysis["id"]).json()["choices"]
+    assert (row["code"], row["score"]) == ("C4", 40)
+    run = site.run(analysis=analysis["id"], min_score=40)
+    entry = site.viewer.api("GET", f"/runs/{run}/cases")["items"][1]
+    assert (entry["case"], entry["source"], entry["reasons"]) == ("C4", "analysis", row["reasons"])
+
+
+def test_a_case_archived_since_the_analysis_is_not_offered(site):
+    site.pin("C2")
+    analysis = site.analyze()["id"]
+    site.editor.api("PATCH", f"/cases/{site.case('C2').pk}", {"archived": True})
+    assert table_of(site.editor.get("analysis_page", analysis))["rows"] == []
+
+
+def test_warnings_come_before_the_list_and_source_code_before_other_gaps(site):
+    files = {f".github/{number}.md": "x" for number in range(10)} | {"testmap.yml": "pins: ["}
+    commit(site.shop.write(files), "Chores")
+    page = site.editor.get("analysis_page", site.analyze()["id"]).text
+    assert page.index("Some pins do not apply") < page.index('id="affected"')
+    assert page.index("web/zone.ts") < page.index('data-path="testmap') < page.index(".github/0")
+    assert "web/zone.ts" in site.viewer.get("overview").text

@@ -53,18 +53,6 @@ def test_a_refused_form_keeps_what_was_typed(site):
     assert site.project.cases.count() == 4
 
 
-def test_an_edit_does_not_overwrite_another_unseen(site):
-    case = site.case("C2")
-    site.editor.api("PATCH", f"/cases/{case.pk}", {"title": "Theirs"})
-    page = site.editor.post("edit_case", case.pk, title="Mine", version=case.version)
-    assert "changed this case meanwhile" in page.text and site.case("C2").title == "Theirs"
-    assert site.case("C2").tags.count() == 2
-    site.editor.post(
-        "edit_case", case.pk, title="Mine", version=page.context["form"]["version"].value()
-    )
-    assert site.case("C2").title == "Mine"
-
-
 def test_the_api_refuses_what_it_cannot_store(site):
     site.editor.api("POST", "/cases", {"id": "001", "title": "Twin"}, 409)
     for body in ({"title": " "}, {"title": "A", "titel": "B"}, {"title": "A", "tags": ["x" * 501]}):
@@ -94,6 +82,33 @@ def test_many_cases_change_at_once(site):
         "Store > Front > Basket",
         '"Shop>x" > Y',
     ]
+
+
+def test_cases_are_not_moved_out_of_their_folders_by_an_empty_box(site):
+    page = site.editor.post("change_cases", all="on", action="move", folder=" ")
+    assert "No folder is given" in page.text and site.case("C4").folder == "Mail"
+
+
+def test_a_list_shortens_a_long_title(site):
+    site.editor.api("POST", "/cases", {"title": "word " * 10_000}, 201)
+    assert site.viewer.get("case_list").text.count("word ") < 50
+
+
+def test_an_oversized_form_is_told_its_limit(site, settings):
+    settings.DATA_UPLOAD_MAX_NUMBER_FIELDS = 3
+    page = site.editor.post("new_case", title="Long", action=["a", "b", "c"])
+    assert page.status_code == 413 and "5 MB or 3 fields, so nothing was saved" in page.text
+
+
+def test_an_import_brings_estimates_and_the_markers_that_name_its_cases(site, unconfined):
+    editing.note_durations({site.case("C1").pk: 7})
+    web_shop.commit(site.shop.write({"web/new.ts": "// @aftershock case:9\n"}), "Mark")
+    upload(
+        site, b"ID,Title,Estimate\nC1,Add up the basket,5m\nC2,Settle a bill,1m\nC9,New,1h 30m\n"
+    )
+    finish(site, existing="update")
+    assert [site.case(each).seconds for each in ("C1", "C2", "C9")] == [7, 60, 5400]
+    assert ("C9", "annotation", "web/new.ts") in site.pins()
 
 
 def test_an_import_shows_its_columns_and_takes_corrections(site, unconfined):

@@ -134,6 +134,9 @@ class Team:
         self.expect(self.page.get_by_label("Column Section")).to_have_value("folder")
         self.press("Import 4 cases")
         self.follow("See the cases")
+        self.page.get_by_label("Type", exact=True).press("ArrowDown")
+        self.page.wait_for_url(re.compile("type=manual"))
+        self.expect(self.page.get_by_label("Type", exact=True)).to_be_focused()
 
     def add_pins(self):
         self.follow("Add up the basket")
@@ -145,6 +148,7 @@ class Team:
         self.press("Remove pin")
         self.press("Confirm")
         self.sees("No pins yet")
+        self.expect(self.page.locator("#add-pin")).to_be_focused()
         self.press("Add pin")
         self.page.get_by_role("radio", name="Symbol").check()
         self.pick("File", "cart")
@@ -180,7 +184,7 @@ class Team:
         self.pick("Test case", "settle")
         self.press("Add pin")
         self.sees("Selected 2 of 3")
-        self.expect(self.page.locator("#uncovered .badge")).to_be_visible()
+        self.expect(self.page.locator("#uncovered .badge")).to_be_focused()
         self.page.get_by_role("slider").fill("0")
         self.press("Test case")
         self.lists("Add up", "Read the newsletter", "Settle")

@@ -203,5 +203,5 @@ def test_disconnecting_keeps_the_pins(site):
     site.pin("C1")
     site.administrator.post("disconnect", site.connection.pk)
     assert "Pins need a repository" in panel(site, "C1")
-    site.administrator.post("connect", repository=site.repository.pk)
+    site.root().post("connect", repository=site.repository.pk)
     assert "web/cart.ts" in panel(site, "C1")

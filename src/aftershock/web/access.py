@@ -4,7 +4,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 
-from aftershock.web.models import Member, Project, Role, User
+from aftershock.web.models import Member, Project, Repository, Role, User
 
 # Larger numbers are no keys, and overflow the databases' integers.
 MAX_KEY = 2**62
@@ -20,6 +20,11 @@ class Visit(HttpRequest):
 def visible_projects(user: User) -> QuerySet[Project]:
     projects = Project.objects.order_by("name")
     return projects if user.is_admin else projects.filter(members__user=user)
+
+
+def connectable_repositories(user: User) -> QuerySet[Repository]:
+    repositories = Repository.objects.order_by("name")
+    return repositories if user.is_admin else repositories.filter(is_shared=True)
 
 
 def open_project(user: User, key: int, needed: Role) -> Project:

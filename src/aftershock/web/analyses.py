@@ -9,8 +9,7 @@ from django.utils import timezone
 
 from aftershock.cases import records
 from aftershock.cases.analysis import Request, analyze
-from aftershock.cases.model import Analysis as Ranked
-from aftershock.cases.model import Notice, NoticeKind, PastRun, Tier
+from aftershock.cases.model import NoticeKind, PastRun, Tier
 from aftershock.cases.views.document import as_document
 from aftershock.errors import UserError
 from aftershock.hosts.changes import Changes
@@ -33,7 +32,8 @@ from aftershock.web.models.texts import storable
 from aftershock.web.queue import Lease, enqueue
 
 REUSE = timedelta(hours=24)
-RELATED_KEPT = 2000
+# The other related cases are read only when someone asks for them.
+RELATED_AT_HAND = 2000
 RUNS_READ = 100
 RESULTS_READ = 300_000
 # The phases that come before the library's own.
@@ -144,35 +144,25 @@ def perform(lease: Lease) -> None:
         project=mirrors.hosted_name(connection.repository),
     )
     found = analyze(git, request, lambda progress: lease.report(**progress._asdict()))
-    document: dict[str, Any] = as_document(_without_weakest(found))
+    document: dict[str, Any] = as_document(found)
     notices = {notice.kind for notice in found.notices}
     with lease.completing():
         is_current = project.revision == revision and NoticeKind.AI_FAILED not in notices
-        document["cases"] = _tied_to_cases(project, document["cases"])
+        cases = _tied_to_cases(project, document["cases"])
         analysis.revision = project.revision if is_current else ""
-        analysis.affected = sum(case["tier"] != Tier.RELATED for case in document["cases"])
+        analysis.affected = sum(case["tier"] != Tier.RELATED for case in cases)
+        at_hand = analysis.affected + RELATED_AT_HAND
         analysis.runs_all_tests = NoticeKind.CODE_FALLBACK in notices
         analysis.save()
         Ranking.objects.create(
             analysis=analysis,
             uncovered=found.uncovered_files,
             paths=[change.path for change in found.files],
-            document=document,
+            document=document | {"cases": cases[:at_hand]},
+            weakest_count=len(cases[at_hand:]),
+            packed_weakest=Ranking.pack(cases[at_hand:]),
         )
         composing.compose_runs(analysis)
-
-
-def _without_weakest(found: Ranked) -> Ranked:
-    """A common word can give most of a project a low score, which is not worth storing."""
-    kept = sum(case.tier != Tier.RELATED for case in found.cases) + RELATED_KEPT
-    if len(found.cases) <= kept:
-        return found
-    message = (
-        f"Only the {RELATED_KEPT:,} strongest related cases are listed. The other "
-        f"{len(found.cases) - kept:,} score {found.cases[kept].score} or less"
-    )
-    notices = [*found.notices, Notice(NoticeKind.INPUT, message)]
-    return found._replace(cases=found.cases[:kept], notices=notices)
 
 
 def _tied_to_cases(project: Project, ranked: list[dict[str, Any]]) -> list[dict[str, Any]]:

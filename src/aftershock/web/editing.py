@@ -44,10 +44,7 @@ def save_case(project: Project, record: records.Case, case: Case | None = None) 
                 raise Conflict(f"another case has the id {shown(code)}")
             case = Case(project=project, code=code, key=stored_key(code), version=0)
         elif not project.cases.filter(pk=case.pk, version=case.version).exists():
-            raise Conflict(
-                "someone else changed this case meanwhile",
-                "Open it in another tab to see how. Saving again replaces their version.",
-            )
+            raise Conflict("someone else changed this case just now", "Save again.")
         links = catalog.require_cases(project, record.links)
         _fill(case, record).save(update_fields=CONTENT if case.pk else None)
         case.tags.all().delete()
@@ -73,6 +70,7 @@ def merge_cases(project: Project, found: Sequence[records.Case], *, update: bool
         notices = _relate(project, keys, new + [record for _, record in changed])
         if new or changed:
             project.touch(cases=True)
+        _note_estimates(project, {keys[each.id]: each for each in (found if update else new)})
     return Merged(len(new), len(changed), len(found) - len(new) - len(changed), notices)
 
 
@@ -155,6 +153,14 @@ def check_limits(record: records.Case) -> None:
         checked_name(name)
     if len(record.steps) > MAX_STEPS:
         raise UserError(f"{shown(record.title)} is over the limit of {MAX_STEPS:,} steps")
+
+
+def _note_estimates(project: Project, found: Mapping[int, records.Case]) -> None:
+    """A time that was measured is better than any estimate."""
+    untimed = project.cases.filter(seconds=None).values_list("pk", flat=True)
+    if known := {pk: time for pk in untimed if pk in found and (time := found[pk].estimate)}:
+        note_durations(known)
+        project.touch()
 
 
 def _has_no_id(record: records.Case) -> bool:

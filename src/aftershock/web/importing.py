@@ -6,7 +6,7 @@ from typing import Any
 from aftershock.cases import records
 from aftershock.cases.formats import Field, Imported, read_cases
 from aftershock.errors import UserError
-from aftershock.web import catalog, editing
+from aftershock.web import catalog, editing, scans
 from aftershock.web.confined import confined
 from aftershock.web.models import Job, Project, Upload
 from aftershock.web.queue import Lease, enqueue
@@ -53,6 +53,10 @@ def perform(lease: Lease) -> None:
         result |= merged._asdict() | {"notices": [*imported.notices, *merged.notices]}
         upload.content = b""
         upload.save(update_fields=["content"])
+        # Markers and past commits may name the new cases.
+        for connection in job.project.connected.exclude(refresh_minutes=0):
+            if merged.created or merged.updated:
+                scans.start(connection)
 
 
 def _columns(upload: Upload) -> dict[int, Field]:

@@ -1,6 +1,6 @@
 """Add, change, check and remove the pins that people look after."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404
 
 from aftershock.cases.ticket_scan import removal_key
 from aftershock.errors import UserError
+from aftershock.pins import globs
 from aftershock.pins import model as records
 from aftershock.pins.authoring import anchor_pin, re_anchor
 from aftershock.pins.locating import check_pins
@@ -16,7 +17,7 @@ from aftershock.repo.snapshots import Snapshot
 from aftershock.web.catalog import batches
 from aftershock.web.editing import Conflict
 from aftershock.web.mirrors import open_mirror, tip_of
-from aftershock.web.models import Case, Connection, Pin, Project, RemovedPin
+from aftershock.web.models import Analysis, Case, Connection, Pin, Project, RemovedPin
 
 
 class Located(NamedTuple):
@@ -50,6 +51,22 @@ def find(project: Project, key: int) -> Pin:
 
 def active_records(connection: Connection) -> list[records.Pin]:
     return [pin.record for pin in with_cases(connection.pins.filter(case__archived=False))]
+
+
+def closing_gaps(analysis: Analysis) -> Iterator[tuple[Pin, Collection[str]]]:
+    """The pins that people have since put on its uncovered files, each with those files."""
+    uncovered = set(analysis.ranking.uncovered)
+    later = analysis.connection.pins.filter(
+        case__archived=False, pk__gt=analysis.last_pin, source=PinSource.MANUAL
+    )
+    for pin in with_cases(later) if uncovered else ():
+        is_glob = pin.kind == PinKind.GLOB
+        if paths := globs.matching(pin.path, uncovered) if is_glob else {pin.path} & uncovered:
+            yield pin, paths
+
+
+def late_reason(pin: Pin) -> tuple[str, str]:
+    return "pin", f"{pin.record.place} (pinned after the analysis)"
 
 
 def locate(tip: Snapshot, pins: Sequence[Pin]) -> list[Located]:

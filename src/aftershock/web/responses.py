@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
@@ -17,6 +18,7 @@ from django.utils.http import content_disposition_header, url_has_allowed_host_a
 
 from aftershock.errors import UserError
 from aftershock.web.access import MAX_KEY, Visit
+from aftershock.web.limits import MEGABYTE
 
 PAGE_SIZE = 50
 T = TypeVar("T")
@@ -102,8 +104,14 @@ def problem(request: HttpRequest, status: int, heading: str, message: str) -> Ht
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
+        message = (
+            f"The request is over the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // MEGABYTE} "
+            f"MB or {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields, so nothing was saved."
+        )
+        return problem(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Too large", message)
     return HttpResponse(
-        "The request is malformed or too large, or names a host that this server does not know.\n"
+        "The request is malformed, or names a host that this server does not know.\n"
         "To serve under another name, start the server with --public-url.\n",
         content_type="text/plain",
         status=HTTPStatus.BAD_REQUEST,

@@ -11,9 +11,9 @@ from aftershock.cases.formats import read_results
 from aftershock.cases.model import Tier
 from aftershock.cases.records import Status
 from aftershock.errors import UserError
-from aftershock.web import catalog, editing
+from aftershock.web import catalog, editing, pinning
 from aftershock.web.confined import confined
-from aftershock.web.models import Analysis, Entry, Job, Project, Report, Result, Run, User
+from aftershock.web.models import Analysis, Entry, Job, Project, Ranking, Report, Result, Run, User
 from aftershock.web.models.texts import storable
 from aftershock.wording import counted
 
@@ -52,32 +52,33 @@ def default_name(analysis: Analysis) -> str:
     return analysis.subject if analysis.pull_number else f"{analysis.connection} {analysis}"
 
 
-def ranked_cases(analysis: Analysis) -> list[dict[str, Any]]:
+def ranking_of(analysis: Analysis) -> Ranking:
     if analysis.job.state != Job.State.DONE:
         raise editing.Conflict(f"the analysis is {analysis.job.state}, so it has no cases")
-    cases: list[dict[str, Any]] = analysis.ranking.document["cases"]
-    return cases
+    return analysis.ranking
 
 
-def chosen_by(analysis: Analysis, min_score: int | None = None) -> list[int]:
+def chosen_by(analysis: Analysis, min_score: int | None = None) -> list[dict[str, Any]]:
     """The pinned and affected cases, or those from a score up."""
-    return [
-        case["pk"]
-        for case in ranked_cases(analysis)
-        if (case["score"] >= min_score if min_score else case["tier"] != Tier.RELATED)
-    ]
+    ranking = ranking_of(analysis)
+    cases = ranking.document["cases"]
+    if not min_score:
+        return [case for case in cases if case["tier"] != Tier.RELATED]
+    rest = [] if cases and cases[-1]["score"] < min_score else ranking.weakest
+    return [case for case in cases + rest if case["score"] >= min_score]
+
+
+def add_chosen(run: Run, analysis: Analysis, min_score: int | None = None) -> None:
+    add_cases(run, (case["pk"] for case in chosen_by(analysis, min_score)), analysis)
 
 
 def add_cases(run: Run, keys: Iterable[int], analysis: Analysis | None = None) -> int:
     """Cases that the run holds stay as they are. Gives the number added."""
-    reasons = {
-        case["pk"]: [(reason["kind"], reason["detail"]) for reason in case["reasons"]]
-        for case in (ranked_cases(analysis) if analysis else ())
-    }
+    wanted = list(dict.fromkeys(keys))
+    reasons = _reasons(analysis, set(wanted)) if analysis else {}
     with changing(run):
         if analysis:
             run.analyses.add(analysis)
-        wanted = list(dict.fromkeys(keys))
         own: set[int] = set()
         for batch in catalog.batches(wanted):
             cases = run.project.cases.filter(pk__in=batch, archived=False)
@@ -167,6 +168,20 @@ def take_report(run: Run, content: bytes, user: User) -> Run:
             run.reports.create(digest=digest)
             project.touch()
     return run
+
+
+def _reasons(analysis: Analysis, keys: set[int]) -> dict[int, list[tuple[str, str]]]:
+    ranking = ranking_of(analysis)
+    cases = {case["pk"]: case for case in ranking.document["cases"]}
+    if not keys <= cases.keys():
+        cases |= {case["pk"]: case for case in ranking.weakest}
+    reasons = {
+        key: [(reason["kind"], reason["detail"]) for reason in cases[key]["reasons"]]
+        for key in keys & cases.keys()
+    }
+    for pin, _ in pinning.closing_gaps(analysis):
+        reasons.setdefault(pin.case_id, []).insert(0, pinning.late_reason(pin))
+    return reasons
 
 
 def _record_many(run: Run, outcomes: Mapping[int, Outcome], user: User) -> None:

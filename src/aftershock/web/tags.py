@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 
 from aftershock.cases.records import Status
 from aftershock.web.models import Case, Job, Run, Ticket
@@ -17,6 +18,8 @@ from aftershock.web.navigation import groups
 from aftershock.web.responses import site_address
 from aftershock.wording import counted
 
+# In lists. A case's own page has all of it.
+MAX_TITLE = 200
 AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
 REASONS = {
     "pin": "Pin",
@@ -62,7 +65,7 @@ def case_link(case: Case, root: str, key: int = 0) -> SafeString:
         root,
         key or case.pk,
         case.short_code,
-        case.title,
+        Truncator(case.title).chars(MAX_TITLE) if len(case.title) > MAX_TITLE else case.title,
     )
 
 

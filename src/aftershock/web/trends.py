@@ -8,6 +8,7 @@ from django.db.models import Count, Exists, OuterRef, Q, Sum
 
 from aftershock.pins import globs
 from aftershock.pins.model import PinKind
+from aftershock.pins.roles import gap_order
 from aftershock.web import analyses
 from aftershock.web.catalog import batches
 from aftershock.web.models import Case, Delivery, Entry, Pin, Project, Ranking, Result, Run
@@ -71,7 +72,7 @@ def savings(project: Project) -> list[Saving]:
 
 
 def gaps(project: Project) -> list[Gap]:
-    """The files that recent analyses most often found uncovered, less those pinned since."""
+    """The files that recent analyses most often found uncovered, code first, less those pinned."""
     recent = analyses.finished(project).filter(connection__is_connected=True)
     latest = {
         (connection, base, head): pk
@@ -109,4 +110,4 @@ def _gaps(revision: str, keys: tuple[int, ...]) -> list[Gap]:
         for pattern in paths.filter(kind=PinKind.GLOB):
             pinned.update(globs.matching(pattern, files))
         found += [Gap(connection, name, path, files[path]) for path in files.keys() - pinned]
-    return sorted(found, key=lambda gap: (-gap.analyses, gap.path))[:FILES]
+    return sorted(found, key=lambda gap: (gap_order(gap.path), -gap.analyses, gap.path))[:FILES]

@@ -150,6 +150,7 @@ urlpatterns = [
     member("impact/patch/", wizard.patch, VIEWER),
     member("analyses/", analysis.analysis_list, VIEWER),
     member(ANALYSIS, analysis.analysis_page, VIEWER),
+    member(f"{ANALYSIS}weakest/", analysis.weakest_cases, VIEWER),
     member(f"{ANALYSIS}cancel/", analysis.cancel_analysis, post=EDITOR),
     member(f"{ANALYSIS}accept/", analysis.accept_cases, post=EDITOR),
     member(f"{ANALYSIS}suggestions/<int:number>/", analysis.accept_suggestion, post=EDITOR),

@@ -95,7 +95,7 @@ class AnalysisDetail(AnalysisOut):
 
     @staticmethod
     def resolve_result(analysis: Analysis) -> Any:
-        return analysis.ranking.document if analysis.job.state == Job.State.DONE else None
+        return analysis.ranking.whole_document if analysis.job.state == Job.State.DONE else None
 
 
 @router.get(PINS, auth=VIEWER, response=Listing[PinOut])

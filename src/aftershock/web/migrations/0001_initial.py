@@ -317,6 +317,12 @@ class Migration(migrations.Migration):
                 ("user", models.CharField(blank=True, max_length=200)),
                 ("sealed_token", models.TextField(blank=True)),
                 ("name", models.CharField(max_length=100, unique=True)),
+                (
+                    "is_shared",
+                    models.BooleanField(
+                        default=False, verbose_name="any project's administrators may connect it"
+                    ),
+                ),
                 ("refreshed", models.DateTimeField(null=True)),
             ],
             options={
@@ -352,6 +358,8 @@ class Migration(migrations.Migration):
                 ("uncovered", models.JSONField(encoder=aftershock.web.models.texts.StorableJson)),
                 ("paths", models.JSONField(encoder=aftershock.web.models.texts.StorableJson)),
                 ("document", models.JSONField(encoder=aftershock.web.models.texts.StorableJson)),
+                ("weakest_count", models.PositiveIntegerField(default=0)),
+                ("packed_weakest", models.BinaryField()),
             ],
         ),
         migrations.CreateModel(

@@ -44,7 +44,7 @@ class Case(models.Model):
     automated = models.BooleanField(default=False)
     # As `join_folder` writes it.
     folder = models.CharField(max_length=MAX_NAME, blank=True)
-    # How long it last took.
+    # How long it last took, or until it has been timed, its estimate.
     seconds = models.FloatField(null=True)
     # Counts edits, so that one does not undo another unseen.
     version = models.PositiveIntegerField(default=1)

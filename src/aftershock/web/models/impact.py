@@ -1,5 +1,9 @@
 """Pins, baselines and analyses."""
 
+import json
+import zlib
+from typing import Any
+
 from django.db import models
 
 from aftershock.pins import model as records
@@ -133,3 +137,19 @@ class Ranking(models.Model):
     paths = models.JSONField(encoder=StorableJson)
     # What `aftershock analyze --format json` prints, with the `pk` of each case.
     document = models.JSONField(encoder=StorableJson)
+    # A common word can give most of a project a low score. The document leaves those cases out.
+    weakest_count = models.PositiveIntegerField(default=0)
+    packed_weakest = models.BinaryField()
+
+    @property
+    def weakest(self) -> list[dict[str, Any]]:
+        cases: list[dict[str, Any]] = json.loads(zlib.decompress(self.packed_weakest))
+        return cases
+
+    @staticmethod
+    def pack(cases: list[dict[str, Any]]) -> bytes:
+        return zlib.compress(StorableJson().encode(cases).encode(), level=3)
+
+    @property
+    def whole_document(self) -> dict[str, Any]:
+        return {**self.document, "cases": self.document["cases"] + self.weakest}

@@ -135,6 +135,8 @@ class Tracker(Service):
 
 class Repository(Service):
     name = models.CharField(max_length=100, unique=True)
+    # Whoever connects it can read its code.
+    is_shared = models.BooleanField("any project's administrators may connect it", default=False)
     # When the last refresh began. A mirror that is older fetches before it is read.
     refreshed = models.DateTimeField(null=True)
 

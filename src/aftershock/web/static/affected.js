@@ -1,9 +1,9 @@
 // The table of affected tests. Filters change what is shown, and never what is selected.
 
-import { element } from "./widgets.js";
+import { asker, element } from "./widgets.js";
 
 const PAGE = 200;
-const { rows, held, threshold, reasons, tiers } = JSON.parse(document.getElementById("ranking").textContent);
+const { rows, held, weakest, threshold, reasons, tiers } = JSON.parse(document.getElementById("ranking").textContent);
 const root = document.getElementById("affected");
 const find = (selector) => root.querySelector(selector);
 const minimum = find("#minimum");
@@ -21,6 +21,8 @@ const expanded = new Set();
 let sorting = { key: "score", sign: -1 };
 let listed = PAGE;
 let shown = [];
+// How many of the weakest cases the server has yet to send.
+let unloaded = weakest;
 
 const number = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -77,7 +79,7 @@ function tableRows(row) {
 
 function count() {
   const ticked = shown.filter((row) => selected.has(row.pk)).length;
-  find("#tally").textContent = `Selected ${number(selected.size)} of ${counted(rows.length, "affected test case")}`;
+  find("#tally").textContent = `Selected ${number(selected.size)} of ${counted(rows.length + unloaded, "affected test case")}`;
   Object.assign(find("#shown"), {
     checked: ticked > 0 && ticked === shown.length,
     indeterminate: ticked > 0 && ticked < shown.length,
@@ -106,17 +108,29 @@ function draw() {
   }
   const present = new Set(rows.flatMap((row) => row.reasons.map(([kind]) => kind)));
   for (const button of root.querySelectorAll("[data-reason]")) button.hidden = !present.has(button.dataset.reason);
-  find("#none").hidden = rows.length > 0;
-  find("#some").hidden = !rows.length;
+  find("#none").hidden = rows.length + unloaded > 0;
+  find("#some").hidden = !find("#none").hidden;
   find("#filtered-out").hidden = shown.length > 0;
   find("#more").hidden = shown.length <= listed;
   find("#more span").textContent = `The first ${number(listed)} of ${number(shown.length)} are listed`;
-  find("#showing").textContent = `Showing ${number(shown.length)} of ${number(rows.length)}`;
+  find("#showing").textContent = `Showing ${number(shown.length)} of ${number(rows.length + unloaded)}`;
+  find("#weakest").hidden = !unloaded || rows.some((row) => row.score < minimum.valueAsNumber);
+  find("#weakest span").textContent = `${counted(unloaded, "weaker case")} not loaded yet`;
   find("output").value = minimum.value;
   count();
 }
 
+async function loadWeakest() {
+  const answer = await asker()(find("#weakest").dataset.url);
+  if (answer.note) return (find("#weakest span").textContent = answer.note);
+  const known = new Set([...held, ...rows.map((row) => row.pk)]);
+  for (const row of answer.choices) if (!known.has(row.pk)) rows.push(row);
+  unloaded = 0;
+  draw();
+}
+
 const ACTIONS = {
+  load: loadWeakest,
   select: () => select(shown, true),
   deselect: () => select(shown, false),
   more: () => (listed += PAGE),
@@ -140,7 +154,9 @@ minimum.addEventListener("input", draw);
 document.addEventListener("pinsChanged", ({ detail: pinned }) => {
   for (const line of document.querySelectorAll("[data-path], [data-suggestion]")) {
     if (!pinned.paths.includes(line.dataset.path) && line.dataset.suggestion !== String(pinned.suggestion)) continue;
-    line.querySelector(".badge").hidden = false;
+    const mark = Object.assign(line.querySelector(".badge"), { hidden: false, tabIndex: -1 });
+    // The dialog has given the focus back to the button, which is about to go.
+    if (line.contains(document.activeElement)) mark.focus();
     line.querySelector("button")?.remove();
   }
   if (held.includes(pinned.pk)) return;

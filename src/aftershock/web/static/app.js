@@ -6,6 +6,8 @@ const dialog = document.getElementById("dialog");
 const toast = document.getElementById("toast");
 const hideToastSoon = later(() => (toast.hidden = true), 10_000);
 
+let hasChangedPins = false;
+
 function complain(message) {
   if (dialog.open) {
     dialog.querySelector(".notice")?.remove();
@@ -40,7 +42,7 @@ function setUpTicks(form) {
     if (form.elements.all && target.type === "checkbox" && !target.checked) form.elements.all.checked = false;
     const ticked = boxes.filter((box) => box.checked).length;
     all.indeterminate = ticked > 0 && ticked < boxes.length;
-    form.querySelector("[data-ticked]").textContent = ticked;
+    form.querySelector("[data-ticked]").textContent = form.elements.all?.checked ? form.elements.all.value : ticked;
   });
 }
 
@@ -197,7 +199,10 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-switch]")) switchParts(target.form);
-  if (target.matches("[data-submit]")) target.form.requestSubmit();
+  if (!target.matches("[data-submit]")) return;
+  // An arrow key changes a list's value at once, so the next page has to give the focus back.
+  sessionStorage.setItem("focus", target.name);
+  target.form.requestSubmit();
 });
 
 // A second click must not make a second case or run.
@@ -230,10 +235,18 @@ document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
 });
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   setUp(target);
+  if (target.id === "pins" && hasChangedPins && document.activeElement === document.body) {
+    document.getElementById("add-pin")?.focus();
+  }
   if (target !== dialog) return;
   if (!dialog.open) dialog.showModal();
   else dialog.querySelector("input:not([type=hidden], [type=radio]), :checked")?.focus();
 });
-document.addEventListener("pinsChanged", () => dialog.close());
+document.addEventListener("pinsChanged", () => {
+  hasChangedPins = true;
+  dialog.close();
+});
 
 setUp(document);
+document.querySelector(`[data-submit][name="${sessionStorage.getItem("focus")}"]`)?.focus();
+sessionStorage.removeItem("focus");

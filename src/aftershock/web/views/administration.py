@@ -16,6 +16,7 @@ from aftershock.web import mirrors, scans, signing_in
 from aftershock.web.access import Visit
 from aftershock.web.forms import form_page, posted, reporting
 from aftershock.web.hosting import host_of
+from aftershock.web.merging import Merging
 from aftershock.web.models import Repository, Role, User
 from aftershock.web.responses import go, page, paged, site_address
 from aftershock.web.views.projects import ProjectForm
@@ -28,7 +29,7 @@ class NewUserForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ("username", "is_admin")
 
 
-class UserForm(forms.ModelForm):  # type: ignore[type-arg]
+class UserForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ("username", "is_admin", "is_active")
@@ -49,7 +50,11 @@ class RepositoryForm(ServiceForm):
 
     class Meta:
         model = Repository
-        fields = ("name", "url", "kind", "token", "forget_token", "user", "api_url")
+        fields = ("name", "url", "kind", "token", "forget_token", "user", "api_url", "is_shared")
+        help_texts = {  # noqa: RUF012 - Django reads it only
+            "is_shared": "Their editors can then read its code. Otherwise only a system "
+            "administrator connects it."
+        }
 
     def checked_url(self, address: str) -> str:
         return Remote(address, allow_local=True).url

@@ -1,15 +1,14 @@
 """The wizard's last two steps: the analysis as it runs, and the affected tests."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 
 from aftershock.cases.formats import values
-from aftershock.cases.model import Phase
+from aftershock.cases.model import NoticeKind, Phase
 from aftershock.cases.signals.pin import SCORE
-from aftershock.pins import globs
 from aftershock.pins import model as records
 from aftershock.pins.model import PinKind, PinSource
 from aftershock.web import analyses, catalog, pinning, queue, runs
@@ -37,6 +36,8 @@ TIERS = {
     "related": "The case is linked to a strongly affected one, or its signals are weaker.",
 }
 LISTED = 200
+# The page says these in other ways.
+NO_WARNINGS = (NoticeKind.AI_OFF, NoticeKind.NO_MATCH)
 
 
 def analysis_list(request: Visit, project: Project) -> HttpResponse:
@@ -60,7 +61,7 @@ def analysis_page(request: Visit, project: Project, analysis_id: int) -> HttpRes
         return page(request, "analyzing", step=3, job=job, phases=_phases(project, job), **context)
     document = analysis.ranking.document
     held = set(run.entries.values_list("case", flat=True)) if run else set()
-    rows = {case["pk"]: _row(case) for case in document["cases"]}
+    rows = _rows(project, document["cases"])
     pinned = _pin_since(analysis, rows)
     stale = document["stale_pins"]
     owners = catalog.keys_by_id(project, (pin["case_id"] for pin in stale[:LISTED]))
@@ -72,6 +73,7 @@ def analysis_page(request: Visit, project: Project, analysis_id: int) -> HttpRes
         table={
             "rows": [row for pk, row in rows.items() if pk not in held],
             "held": list(held),
+            "weakest": analysis.ranking.weakest_count,
             "threshold": document["threshold"],
             "reasons": REASONS,
             "tiers": TIERS,
@@ -79,10 +81,16 @@ def analysis_page(request: Visit, project: Project, analysis_id: int) -> HttpRes
         skipped=len(held & rows.keys()),
         uncovered=[(path, path in pinned) for path in document["uncovered_files"][:LISTED]],
         stale=[(pin, owners.get(pin["case_id"])) for pin in stale[:LISTED]],
+        warnings=[each for each in document["notices"] if each["kind"] not in NO_WARNINGS],
         run_name=runs.default_name(analysis),
         composed=analysis.runs.order_by("-pk")[:5],
         **context,
     )
+
+
+def weakest_cases(request: Visit, project: Project, analysis_id: int) -> HttpResponse:
+    rows = _rows(project, runs.ranking_of(_find(project, analysis_id)).weakest)
+    return JsonResponse({"choices": list(rows.values()), "note": ""})
 
 
 def cancel_analysis(request: Visit, project: Project, analysis_id: int) -> HttpResponse:
@@ -106,8 +114,7 @@ def accept_suggestion(
     request: Visit, project: Project, analysis_id: int, number: int
 ) -> HttpResponse:
     analysis = _find(project, analysis_id)
-    runs.ranked_cases(analysis)
-    if number >= len(suggested := analysis.ranking.document["suggested_pins"]):
+    if number >= len(suggested := runs.ranking_of(analysis).document["suggested_pins"]):
         raise Http404
     entry = suggested[number]
     [key] = catalog.require_cases(project, [entry["case_id"]])
@@ -129,7 +136,7 @@ def pinned_row(pin: Pin) -> dict[str, Any]:
         "score": SCORE,
         "tier": "pinned",
         "stale": False,
-        "reasons": [("pin", f"{pin.record.place} (pinned after this analysis)")],
+        "reasons": [pinning.late_reason(pin)],
         "paths": [pin.path],
     }
 
@@ -152,6 +159,12 @@ def _phases(project: Project, job: Job) -> list[tuple[str, str]]:
     ]
 
 
+def _rows(project: Project, cases: Iterable[Mapping[str, Any]]) -> dict[int, dict[str, Any]]:
+    """A case that has been archived since cannot join a run."""
+    archived = set(project.cases.filter(archived__in=[True]).values_list("pk", flat=True))
+    return {case["pk"]: _row(case) for case in cases if case["pk"] not in archived}
+
+
 def _row(case: Mapping[str, Any]) -> dict[str, Any]:
     is_repeated = case["automated"] and case["id"].endswith(case["title"])
     return {key: case[key] for key in ("pk", "title", "automated", "score", "tier")} | {
@@ -164,14 +177,10 @@ def _row(case: Mapping[str, Any]) -> dict[str, Any]:
 
 def _pin_since(analysis: Analysis, rows: dict[int, dict[str, Any]]) -> Collection[str]:
     """Add the cases that people have since pinned to uncovered files, and give those files."""
-    uncovered = analysis.ranking.uncovered[:LISTED]
-    later = analysis.connection.pins.filter(case__archived=False, pk__gt=analysis.last_pin)
     covered: set[str] = set()
-    for pin in pinning.with_cases(later.filter(source=PinSource.MANUAL)) if uncovered else ():
-        is_glob = pin.kind == PinKind.GLOB
-        if paths := globs.matching(pin.path, uncovered) if is_glob else {pin.path} & {*uncovered}:
-            covered.update(paths)
-            row = pinned_row(pin)
-            row["reasons"] += rows.get(pin.case_id, {}).get("reasons", [])
-            rows[pin.case_id] = row
+    for pin, paths in pinning.closing_gaps(analysis):
+        covered.update(paths)
+        row = pinned_row(pin)
+        row["reasons"] += rows.get(pin.case_id, {}).get("reasons", [])
+        rows[pin.case_id] = row
     return covered

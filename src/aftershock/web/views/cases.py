@@ -15,6 +15,7 @@ from aftershock.web import catalog, editing, runs
 from aftershock.web.access import Visit
 from aftershock.web.forms import Items, Text, Tickets, form_page, posted, reporting
 from aftershock.web.limits import MAX_NAME
+from aftershock.web.merging import Merging
 from aftershock.web.models import Case, Project, Result
 from aftershock.web.responses import as_key, back, download, go, key_in, page, paged, url
 from aftershock.wording import counted
@@ -23,7 +24,7 @@ FOLDERS_SHOWN = 300
 FOLDER_HELP = "Part the levels with >, as in Shop > Checkout."
 
 
-class CaseForm(forms.Form):
+class CaseForm(Merging, forms.Form):
     title = forms.CharField(widget=forms.TextInput({"autofocus": True}))
     folder = forms.CharField(
         required=False,
@@ -36,7 +37,7 @@ class CaseForm(forms.Form):
     tickets = Tickets(help_text="Keys such as SHOP-12, #42 or AB#42.")
     links = Items(label="Linked cases", help_text="Ids such as C7, C12.")
     automated = forms.BooleanField(required=False)
-    version = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    steps = forms.Field(required=False)
 
 
 class FolderForm(forms.Form):
@@ -91,7 +92,8 @@ def change_cases(request: Visit, project: Project) -> HttpResponse:
         news = f"Added {counted(runs.add_cases(run, keys), 'case')}."
         return go(request, url(request, "run_page", run.pk), news)
     if action == "move":
-        names = catalog.folder_names(values.clean(request.POST.get("folder", "")))
+        if not (names := catalog.folder_names(values.clean(request.POST.get("folder", "")))):
+            raise UserError("no folder is given")
         editing.change_cases(project, keys, folder=editing.checked_name(values.join_folder(names)))
         return back(request, f"Moved {cases}.")
     if action == "tag":
@@ -145,7 +147,7 @@ def case_page(request: Visit, project: Project, case_id: int) -> HttpResponse:
 
 def new_case(request: Visit, project: Project) -> HttpResponse:
     folder = catalog.folder_names(request.GET.get("folder", ""))
-    return _case_form(request, project, None, records.Case("", "", folder))
+    return _case_form(request, project, None, records.Case("", "", folder, steps=[]))
 
 
 def edit_case(request: Visit, project: Project, case_id: int) -> HttpResponse:
@@ -157,30 +159,21 @@ def edit_case(request: Visit, project: Project, case_id: int) -> HttpResponse:
 def _case_form(
     request: Visit, project: Project, case: Case | None, record: records.Case
 ) -> HttpResponse:
-    version = case.version if case else None
-    initial = record._asdict() | {"folder": values.join_folder(record.folder), "version": version}
-    form = CaseForm(posted(request), initial=initial)
-    steps = _posted_steps(request) if form.is_bound else record.steps
+    initial = record._asdict() | {"folder": values.join_folder(record.folder)}
+    data = request.POST.dict() | {"steps": _posted_steps(request)}
+    form = CaseForm(data if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         given = form.cleaned_data
-        seen = given.pop("version")
-        if case:
-            case.version = seen or 0
         given["folder"] = catalog.folder_names(given["folder"])
         with reporting(form):
-            try:
-                saved = editing.save_case(project, records.Case("", steps=steps, **given), case)
-            except editing.Conflict:
-                # The warning has been given, so the next save goes through.
-                form.data = {**dict(form.data.items()), "version": version}
-                raise
+            saved = editing.save_case(project, records.Case("", **given), case)
             return go(request, url(request, "case_page", saved.pk), "The case is saved.")
     return page(
         request,
         "case_form",
         form=form,
         case=case,
-        steps=steps or [records.Step("")],
+        steps=form["steps"].value() or [records.Step("")],
         folders=catalog.folders(project)[:2000],
     )
 

@@ -10,9 +10,10 @@ from django.shortcuts import get_object_or_404
 from aftershock.hosts.connection import origin
 from aftershock.hosts.kinds import TRACKERS
 from aftershock.web import pinning, scans, tracking
-from aftershock.web.access import Visit
+from aftershock.web.access import Visit, connectable_repositories
 from aftershock.web.forms import Secret, posted, reporting
-from aftershock.web.models import Connection, Job, Pin, Project, Repository, Tracker, Webhook
+from aftershock.web.merging import Merging
+from aftershock.web.models import Connection, Job, Pin, Project, Tracker, Webhook
 from aftershock.web.responses import go, is_fragment, key_in, page, url
 from aftershock.web.vault import seal
 
@@ -26,7 +27,7 @@ JOBS = (
 )
 
 
-class ImpactForm(forms.ModelForm):  # type: ignore[type-arg]
+class ImpactForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     ai_key = Secret(label="API key")
 
     class Meta:
@@ -57,7 +58,7 @@ class ImpactForm(forms.ModelForm):  # type: ignore[type-arg]
             self.add_error("ai_key", message)
 
 
-class ConnectionForm(forms.ModelForm):  # type: ignore[type-arg]
+class ConnectionForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     branch = forms.CharField(
         required=False,
         max_length=250,
@@ -87,7 +88,7 @@ def impact_settings(request: Visit, project: Project) -> HttpResponse:
                 project.touch()
             return go(request, request.path, "The settings are saved.")
     connections = list(project.connected)
-    others = Repository.objects.exclude(pk__in=[each.repository_id for each in connections])
+    own = [each.repository_id for each in connections]
     tracker = Tracker.objects.filter(project=project).first()
     return page(
         request,
@@ -96,12 +97,13 @@ def impact_settings(request: Visit, project: Project) -> HttpResponse:
         tracker_name=tracker and TRACKERS[tracker.kind].name,
         form=form,
         connections=connections,
-        others=others.order_by("name"),
+        others=connectable_repositories(request.user).exclude(pk__in=own),
     )
 
 
 def connect(request: Visit, project: Project) -> HttpResponse:
-    repository = get_object_or_404(Repository, pk=key_in(request.POST, "repository"))
+    offered = connectable_repositories(request.user)
+    repository = get_object_or_404(offered, pk=key_in(request.POST, "repository"))
     with project.locked():
         connection, _ = project.connections.update_or_create(
             repository=repository, defaults={"is_connected": True}

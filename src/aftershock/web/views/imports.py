@@ -27,6 +27,7 @@ FIELDS = {
     Field.AUTOMATED: "Automated",
     Field.TICKETS: "Tickets",
     Field.LINKS: "Linked cases",
+    Field.ESTIMATE: "Estimate",
     Field.KIND: "Issue type",
 }
 

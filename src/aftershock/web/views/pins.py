@@ -15,6 +15,7 @@ from aftershock.web import catalog, mirrors, pinning
 from aftershock.web.access import Visit
 from aftershock.web.forms import posted, reporting
 from aftershock.web.highlighting import highlighted
+from aftershock.web.merging import Merging
 from aftershock.web.models import Pin, Project, Ticket
 from aftershock.web.models.impact import KINDS
 from aftershock.web.responses import announce, explain, key_in, page, paged
@@ -25,7 +26,7 @@ PINS_SHOWN = 100
 MAX_LINES_SHOWN = 5000
 
 
-class PinForm(forms.Form):
+class PinForm(Merging, forms.Form):
     kind = forms.ChoiceField(choices=KINDS)
     path = forms.CharField(required=False, max_length=4000)
     pattern = forms.CharField(required=False, max_length=4000)

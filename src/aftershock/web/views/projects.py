@@ -9,11 +9,12 @@ from aftershock.errors import UserError
 from aftershock.web import trends
 from aftershock.web.access import Visit, visible_projects
 from aftershock.web.forms import form_page, posted
+from aftershock.web.merging import Merging
 from aftershock.web.models import Job, Project, Repository, Role, User
 from aftershock.web.responses import go, page, paged, url
 
 
-class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
+class ProjectForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Project
         fields = ("name", "description")
@@ -43,6 +44,7 @@ def overview(request: Visit, project: Project) -> HttpResponse:
         savings=savings,
         saved=sum(each.seconds for each in savings),
         gaps=gaps,
+        widest_gap=max((gap.analyses for gap in gaps), default=1),
         connections=list(project.connected),
         postponed=project.jobs.filter(state=Job.State.QUEUED)
         .exclude(error="")

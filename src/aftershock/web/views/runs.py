@@ -13,6 +13,7 @@ from aftershock.web import runs
 from aftershock.web.access import Visit
 from aftershock.web.forms import Text, Tickets, form_page, posted, reporting
 from aftershock.web.limits import MAX_REPORT, MEGABYTE, check_size
+from aftershock.web.merging import Merging
 from aftershock.web.models import Entry, Project, Result, Run
 from aftershock.web.models.runs import STATUSES
 from aftershock.web.responses import back, download, go, page, paged, url
@@ -21,7 +22,7 @@ from aftershock.web.selection import pytest_arguments
 OUTCOMES = {value: label for value, label in STATUSES.items() if value != Status.UNTESTED}
 
 
-class RunForm(forms.ModelForm):  # type: ignore[type-arg]
+class RunForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     note = Text()
 
     class Meta:

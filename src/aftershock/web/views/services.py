@@ -7,10 +7,11 @@ from django import forms
 
 from aftershock.hosts.connection import origin, refuse_password, web_address
 from aftershock.web.forms import Secret, reporting
+from aftershock.web.merging import Merging
 from aftershock.web.vault import seal
 
 
-class ServiceForm(forms.ModelForm):  # type: ignore[type-arg]
+class ServiceForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     """A stored token is never shown, and does not follow an address to another host."""
 
     user = forms.CharField(

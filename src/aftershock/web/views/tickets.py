@@ -9,11 +9,12 @@ from django.shortcuts import get_object_or_404
 from aftershock.web import catalog, editing
 from aftershock.web.access import Visit
 from aftershock.web.forms import Items, Text, Tickets, form_page, posted, reporting
+from aftershock.web.merging import Merging
 from aftershock.web.models import Case, Project, Requirement, Ticket
 from aftershock.web.responses import go, page, paged, url
 
 
-class TicketForm(forms.ModelForm):  # type: ignore[type-arg]
+class TicketForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     url = forms.CharField(
         label="Link to the tracker",
         required=False,
@@ -26,7 +27,7 @@ class TicketForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ("title", "state", "url")
 
 
-class RequirementForm(forms.Form):
+class RequirementForm(Merging, forms.Form):
     title = forms.CharField(max_length=500)
     description = Text()
     tickets = Tickets(help_text="Keys such as SHOP-12, #42 or AB#42.")

@@ -23,6 +23,7 @@ from aftershock.web import deliveries
 from aftershock.web.access import Visit
 from aftershock.web.forms import Secret, posted
 from aftershock.web.hosting import host_of
+from aftershock.web.merging import Merging
 from aftershock.web.models import Project, Webhook
 from aftershock.web.models.webhooks import SCHEMES
 from aftershock.web.responses import back, explain, go, key_in, page, paged, site_address, url
@@ -38,7 +39,7 @@ EVENTS = {
 }
 
 
-class WebhookForm(forms.ModelForm):  # type: ignore[type-arg]
+class WebhookForm(Merging, forms.ModelForm):  # type: ignore[type-arg]
     scheme = forms.ChoiceField(label="The host proves itself with")
     secret = Secret(min_length=MIN_SECRET)
 

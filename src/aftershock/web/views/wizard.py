@@ -160,7 +160,7 @@ def _compare(request: Visit, connection: Connection) -> tuple[Git, Range]:
     if not request.project.can_edit:
         if not (analysis := connection.analyses.filter(base=base, head=head).first()):
             raise PermissionDenied("A viewer sees only the changes that have been analyzed.")
-        pull = analysis.pull_number
+        from_merge_base, pull = False, analysis.pull_number
     return analyses.compare(connection, base, head, from_merge_base=from_merge_base, pull=pull)
 
 
