@@ -11,6 +11,7 @@ The weights were tuned on click, so only other projects' figures are a fair test
 
 import argparse
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -33,11 +34,12 @@ Ranker = Callable[[FileChange], np.ndarray]
 def ours(cases: list[Case], files: dict[str, bytes]) -> Ranker:
     index = CaseIndex.build(cases)
 
+    @cache
+    def codebase(path: str) -> Codebase:
+        return Codebase.around([path], files, lambda paths: ((p, files[p]) for p in paths))
+
     def scores(change: FileChange) -> np.ndarray:
-        codebase = Codebase.around(
-            [change.path], files, lambda paths: ((p, files[p]) for p in paths)
-        )
-        findings = match_keywords(index, [ChangedFile(change)], codebase).findings
+        findings = match_keywords(index, [ChangedFile(change)], codebase(change.path)).findings
         places = {case_id: len(findings) - place for place, (case_id, _) in enumerate(findings)}
         return np.array([places.get(case.id, 0) for case in cases])
 

@@ -205,3 +205,9 @@ def test_disconnecting_keeps_the_pins(site):
     assert "Pins need a repository" in panel(site, "C1")
     site.root().post("connect", repository=site.repository.pk)
     assert "web/cart.ts" in panel(site, "C1")
+
+
+def test_a_marker_for_an_archived_case_says_so(site):
+    site.editor.api("PATCH", f"/cases/{site.case('C3').pk}", {"archived": True})
+    site.job()
+    assert site.connection.marker_scan["problems"] == ["web/cart.ts:5: case 3 is archived"]

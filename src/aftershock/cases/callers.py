@@ -22,6 +22,7 @@ MAX_HOLDERS = 20
 MAX_CHANGED_FILES = 50
 # These bound the work in a large repository.
 MAX_FILES, MAX_BYTES, MAX_PARSED_BYTES = 3000, 8_000_000, 2_000_000
+SPACED = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 
 Read = Callable[[Iterable[str]], Iterable[tuple[str, bytes]]]
 
@@ -35,7 +36,7 @@ class Codebase:
     """The product's source files, as far as they are searched."""
 
     def __init__(self, sources: Iterable[Source] = ()) -> None:
-        self._sources = list(sources)
+        self._sources = {source: _words(source.content) for source in sources}
         self._parsed: set[Source] = set()
         self._room = MAX_PARSED_BYTES
         self._holders: dict[str, list[Source]] = {}
@@ -85,7 +86,8 @@ class Codebase:
 
     def _holding(self, name: str) -> list[Source]:
         if name not in self._holders:
-            holders = [each for each in self._sources if next(_places(each, name), None)]
+            wanted = _words(name.encode(errors="replace"))
+            holders = [source for source, words in self._sources.items() if wanted <= words]
             self._holders[name] = [] if len(holders) > MAX_HOLDERS else self._affordable(holders)
         return self._holders[name]
 
@@ -101,6 +103,10 @@ def _is_searched(path: str) -> bool:
     return grammar_of(path) is not None and is_product_code(path)
 
 
+def _words(text: bytes) -> set[bytes]:
+    return set(text.translate(SPACED).split())
+
+
 def _folders(path: str) -> Iterator[str]:
     while path := dirname(path):
         yield path
@@ -108,8 +114,6 @@ def _folders(path: str) -> Iterator[str]:
 
 def _places(source: Source, name: str) -> Iterator[re.Match[bytes]]:
     content, word = source.content, name.encode(errors="replace")
-    if word not in content:
-        return iter(())
     # A pattern that starts with plain text is many times quicker than one that starts with \b.
     found = re.finditer(re.escape(word) + rb"(?!\w)", content)
     return (
@@ -124,6 +128,8 @@ def _users(source: Source, name: str) -> list[Symbol]:
         line += source.content.count(b"\n", position, place.start())
         position = place.start()
         lines.append(line)
+    if not lines:
+        return []
     owners = source.innermost(
         each for each in source.symbols if not each.is_local and each.kind != SymbolKind.VALUE
     )

@@ -9,9 +9,14 @@ from aftershock.pins.pytest_ids import files_of, is_pytest_id, is_written_in
 from aftershock.repo.snapshots import Snapshot
 
 
-def link_pins(pins: Iterable[Pin], catalog: Catalog, foreign_ids: Collection[str] = ()) -> Declared:
+def link_pins(
+    pins: Iterable[Pin],
+    catalog: Catalog,
+    foreign_ids: Collection[str] = (),
+    archived_ids: Collection[str] = (),
+) -> Declared:
     """One pin for each case, by the id that the case has. `foreign_ids` are other projects'."""
-    foreign = set(map(case_key, foreign_ids))
+    foreign, archived = set(map(case_key, foreign_ids)), set(map(case_key, archived_ids))
     linked = Declared([], [])
 
     def report(kind: ProblemKind, pin: Pin, message: str) -> None:
@@ -27,6 +32,8 @@ def link_pins(pins: Iterable[Pin], catalog: Catalog, foreign_ids: Collection[str
             linked.pins.append(pin if case.id == pin.case_id else pin._replace(case_id=case.id))
         elif is_pytest_id(pin.case_id):
             linked.pins.append(pin)
+        elif case_key(pin.case_id) in archived:
+            report(ProblemKind.UNKNOWN_CASE, pin, f"case {pin.case_id} is archived")
         elif case_key(pin.case_id) in foreign:
             report(ProblemKind.OTHER_PROJECT, pin, f"case {pin.case_id} belongs to another project")
         else:

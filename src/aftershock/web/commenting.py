@@ -51,7 +51,7 @@ def _text_for(webhook: Webhook, pull: PullRequest) -> str:
 
 
 def _lines(analysis: Analysis, min_score: int | None, link: str) -> Iterator[str]:
-    cases = runs.chosen_by(analysis, min_score)
+    cases = runs.chosen_cases(analysis, min_score)
     count = counted(len(cases), "test case") if cases else "No test case"
     yield from (f"## Affected tests in {prose(analysis.project.name)}", "")
     yield f"**{count}** for {code(str(analysis))}. [Open the test run]({link})"

@@ -15,7 +15,7 @@ def compose_runs(analysis: Analysis) -> None:
         run = (twin and twin.run) or analysis.project.runs.create(
             name=delivery.run_name, note=delivery.run_note
         )
-        runs.add_chosen(run, analysis, delivery.webhook.min_score)
+        runs.add_cases(run, runs.chosen_by(analysis, delivery.webhook.min_score), analysis)
         delivery.change(run=run, is_composed=True)
         commenting.request(delivery)
 

@@ -58,7 +58,7 @@ def ranking_of(analysis: Analysis) -> Ranking:
     return analysis.ranking
 
 
-def chosen_by(analysis: Analysis, min_score: int | None = None) -> list[dict[str, Any]]:
+def chosen_cases(analysis: Analysis, min_score: int | None = None) -> list[dict[str, Any]]:
     """The pinned and affected cases, or those from a score up."""
     ranking = ranking_of(analysis)
     cases = ranking.document["cases"]
@@ -68,8 +68,8 @@ def chosen_by(analysis: Analysis, min_score: int | None = None) -> list[dict[str
     return [case for case in cases + rest if case["score"] >= min_score]
 
 
-def add_chosen(run: Run, analysis: Analysis, min_score: int | None = None) -> None:
-    add_cases(run, (case["pk"] for case in chosen_by(analysis, min_score)), analysis)
+def chosen_by(analysis: Analysis, min_score: int | None = None) -> list[int]:
+    return [case["pk"] for case in chosen_cases(analysis, min_score)]
 
 
 def add_cases(run: Run, keys: Iterable[int], analysis: Analysis | None = None) -> int:

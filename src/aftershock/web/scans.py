@@ -130,7 +130,8 @@ def _declared(connection: Connection, tip: Snapshot, cases: Catalog) -> Declared
         for batch in catalog.batches(map(stored_key, unknown))
         for code in neighbours.filter(key__in=batch).values_list("code", flat=True)
     ]
-    linked = link_pins(found.pins, cases, foreign)
+    archived = catalog.keys_by_id(connection.project, unknown)
+    linked = link_pins(found.pins, cases, foreign, archived)
     pins = [
         pin._replace(case_id=each)
         for pin in linked.pins

@@ -187,7 +187,7 @@ def _find(request: Visit, key: int) -> Run:
 def _extend(run: Run, given: Selection) -> Run:
     if given.analysis:
         analysis = get_object_or_404(run.project.analyses, pk=given.analysis)
-        runs.add_chosen(run, analysis, given.min_score)
+        runs.add_cases(run, runs.chosen_by(analysis, given.min_score), analysis)
     keys = catalog.require_cases(run.project, given.cases)
     if archived := next((case for case in catalog.load(keys) if case.archived), None):
         raise UserError(f"{archived} is archived")
