@@ -167,6 +167,25 @@ def test_re_anchoring_records_the_new_place(shop):
         re_anchor(shop.tip, pin)
 
 
+def test_re_anchoring_follows_code_to_the_one_file_that_gained_it(shop):
+    shop.save({"src/namesake.py": TOTAL})
+    drafts = [
+        Pin("7", PinKind.LINES, PATH, Span(4, 7)),
+        Pin("7", PinKind.SYMBOL, PATH, None, "total"),
+    ]
+    pins = [anchor_pin(shop.tip, draft) for draft in drafts]
+    shop.edit(PATH, TOTAL, "")
+    shop.save({"src/sums.py": f"\n{TOTAL}", "src/namesake.py": f"\n{TOTAL}", "tests/a.py": TOTAL})
+    assert [re_anchor(shop.tip, pin).place for pin in pins] == [
+        "src/sums.py:2-5",
+        "total in src/sums.py",
+    ]
+    shop.save({"src/twin.py": TOTAL})
+    with pytest.raises(UserError, match="is stale") as refusal:
+        re_anchor(shop.tip, pins[1])
+    assert "both src/sums.py and src/twin.py" in refusal.value.remedy
+
+
 def test_a_pin_that_could_not_work_is_refused(shop, monkeypatch):
     shop.save({"logo.png": b"\0"})
     monkeypatch.setattr(authoring, "MAX_BLOCK_LINES", 3)

@@ -160,6 +160,8 @@ def test_a_models_words_stay_text_and_its_pins_wait_for_a_person(site, model):
     assert table_of(page)["rows"][0]["reasons"] == [["ai", "</script><b>"]]
     site.editor.post("accept_suggestion", analysis, 0)
     assert site.pins() == [("C4", "ai", "web/zone.ts")]
+    assert "Accept pin" in page.text
+    assert "Accept pin" not in site.editor.get("analysis_page", analysis).text
 
 
 def test_a_cancelled_analysis_stops_and_stores_nothing(site):

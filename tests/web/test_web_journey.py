@@ -205,8 +205,10 @@ class Team:
         self.sees("0 of 2 tested")
 
     def record_a_failure(self):
+        self.page.get_by_role("navigation", name="Results").get_by_text("Untested").click()
         self.page.get_by_role("row", name="Add up").get_by_role("button", name="Pass").click()
         self.sees("1 of 2 tested")
+        self.expect(self.page.get_by_role("button", name="Pass")).to_be_focused()
         self.follow("Settle a bill")
         self.sees("web/zone.ts")
         self.expect(self.page.get_by_role("button", name="Add pin")).to_have_count(0)

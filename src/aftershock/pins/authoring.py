@@ -7,6 +7,7 @@ from aftershock.pins import globs
 from aftershock.pins.files import clean_path
 from aftershock.pins.locating import check_pins
 from aftershock.pins.model import Pin, PinKind, Span
+from aftershock.pins.moves import new_homes
 from aftershock.pins.source import Source
 from aftershock.repo.repository import MAX_FILE_BYTES, is_binary
 from aftershock.repo.snapshots import Snapshot
@@ -55,10 +56,16 @@ def anchor_pin(snapshot: Snapshot, draft: Pin, others: Iterable[Pin] = ()) -> Pi
 
 
 def re_anchor(snapshot: Snapshot, pin: Pin) -> Pin:
-    """The same pin, with the name and lines that its code has now."""
+    """The same pin, with the file and lines that its code has now."""
     [location] = check_pins(snapshot, [pin])
     if location.stale:
-        raise UserError(f"{pin.place} is stale: {location.stale}", "Edit the pin, or remove it.")
+        found = new_homes(snapshot, pin)
+        if len(found) != 1:
+            homes = " and ".join(each.path for each in found[:2])
+            hint = f"Such code is now in both {homes}. " if found else ""
+            cause = f"{pin.place} is stale: {location.stale}"
+            raise UserError(cause, f"{hint}Edit the pin, or replace it with another.")
+        [location] = found
     return _moved(pin, location.path, location.spans)._replace(commit=snapshot.commit)
 
 

@@ -127,6 +127,7 @@ async function loadWeakest() {
   for (const row of answer.choices) if (!known.has(row.pk)) rows.push(row);
   unloaded = 0;
   draw();
+  find("#more button").focus();
 }
 
 const ACTIONS = {

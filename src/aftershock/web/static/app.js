@@ -233,6 +233,17 @@ document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
   if (placeholder) placeholder.replaceWith(element("p", message, "notice error"));
   else complain(message);
 });
+// In a list of the untested, a row leaves when it gets its result, and the next takes its place.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const { value, parentElement: cell } = detail.requestConfig.elt;
+  if (detail.target.id !== "entries") return;
+  const at = cell.parentElement.sectionRowIndex;
+  const refocus = () => {
+    const buttons = [...document.querySelectorAll(`#entries [value=${value}]`)];
+    if (document.activeElement === document.body) (buttons[at] ?? buttons.at(-1))?.focus();
+  };
+  document.addEventListener("htmx:afterSettle", refocus, { once: true });
+});
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   setUp(target);
   if (target.id === "pins" && hasChangedPins && document.activeElement === document.body) {

@@ -82,6 +82,7 @@ def analysis_page(request: Visit, project: Project, analysis_id: int) -> HttpRes
         uncovered=[(path, path in pinned) for path in document["uncovered_files"][:LISTED]],
         stale=[(pin, owners.get(pin["case_id"])) for pin in stale[:LISTED]],
         warnings=[each for each in document["notices"] if each["kind"] not in NO_WARNINGS],
+        suggestions=_suggestions(analysis, document["suggested_pins"]),
         run_name=runs.default_name(analysis),
         composed=analysis.runs.order_by("-pk")[:5],
         **context,
@@ -157,6 +158,13 @@ def _phases(project: Project, job: Job) -> list[tuple[str, str]]:
         (labels[name], "done" if at < reached else "current" if at == reached else "waiting")
         for at, name in enumerate(names)
     ]
+
+
+def _suggestions(analysis: Analysis, pins: list[dict[str, Any]]) -> list[tuple[object, bool]]:
+    """Each of the model's pins, and whether its case has it by now."""
+    stored = analysis.connection.pins.filter(kind=PinKind.FILE, path__in={p["path"] for p in pins})
+    held = set(stored.values_list("case__code", "path"))
+    return [(pin, (pin["case_id"], pin["path"]) in held) for pin in pins]
 
 
 def _rows(project: Project, cases: Iterable[Mapping[str, Any]]) -> dict[int, dict[str, Any]]:
