@@ -6,6 +6,7 @@ import os
 
 import pytest
 from histories import CART, EDIT_TOTAL, History
+from standins import STAND_INS
 
 from aftershock.cases import index_cache
 
@@ -175,3 +176,18 @@ def test_a_scan_never_overwrites_what_people_wrote(shop):
         shop.write({"mine.yml": text})
         assert shop.run(*SCAN, "--output", "mine.yml").status == 2
         assert (shop.root / "mine.yml").read_text() == text
+
+
+def test_a_ticket_in_a_pull_requests_title_covers_its_files(tmp_path, monkeypatch):
+    shop = History.begin(tmp_path, {"cases.csv": "ID,Title,References\nC7,Money back,SHOP-9\n"})
+    with STAND_INS["github"](tmp_path / "host") as host:
+        host.push("main", {"readme": "1"})
+        host.push("topic", {"zebra.js": "let a = 1;\n"})
+        host.open_pull("topic", "SHOP-9 Stripes")
+        monkeypatch.setenv("AFTERSHOCK_HOST_TOKEN", host.token)
+        where = ["--host=github", f"--repository-url={host.url}", f"--api-url={host.api_url}"]
+        found = shop.run(
+            "analyze", "--pull-request=1", "--cases=cases.csv", "--format=json", *where
+        ).json
+    assert [(case["id"], case["score"]) for case in found["cases"]] == [("C7", 95)]
+    assert found["uncovered_files"] == []

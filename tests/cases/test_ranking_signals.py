@@ -112,16 +112,6 @@ def test_keywords_follow_callers_into_other_files(tmp_path, monkeypatch):
     assert [case.id for case in shop.analyze(cases).cases] == ["invoice"]
 
 
-def test_common_words_rank_the_same_however_they_are_added_up(shop, monkeypatch):
-    cases = [
-        Case(str(n), "cart " * (n % 3) + "total " * (n % 4) + "x1", tags=["refund"] * (n == 5))
-        for n in range(60)
-    ]
-    dense = shop.analyze(cases).cases
-    monkeypatch.setattr("aftershock.cases.signals.keyword.MAX_COMMON_WEIGHTS", 0)
-    assert shop.analyze(cases).cases == dense != []
-
-
 def test_the_cases_of_a_tag_keep_their_order(shop):
     cases = [case._replace(tags=["all"]) for case in PLAIN]
     analysis = shop.analyze(cases, pins=[Pin("", PinKind.GLOB, "src/**", tag="all")])

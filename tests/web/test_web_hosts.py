@@ -119,6 +119,18 @@ def test_a_branch_and_its_pull_request_share_a_run(hooked):
     ]
 
 
+def test_a_ticket_in_a_pull_requests_title_selects_its_cases(hooked):
+    hooked.site.editor.api("PATCH", f"/cases/{hooked.site.case('C3').pk}", {"tickets": ["#1"]})
+    hooked.save(on_other_pushes="on")
+    hooked.host.push("zone", ZONE)
+    hooked.deliver()
+    hooked.host.open_pull("zone", "SHOP-1 Move it")
+    hooked.deliver()
+    reasons = dict(Run.objects.get().entries.values_list("case__code", "reasons"))
+    assert reasons.keys() == {"C1", "C2"}
+    assert reasons["C1"] == [["ticket", "SHOP-1 is named in the pull request's title"]]
+
+
 def test_a_forced_push_back_is_tested_at_its_new_tip_and_a_deleted_run_stays_away(hooked):
     second = hooked.host.push("main", ZONE)
     hooked.host.publish({"main": hooked.first})

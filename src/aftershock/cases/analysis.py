@@ -26,7 +26,7 @@ from aftershock.cases.signals.history import RAN, match_history
 from aftershock.cases.signals.keyword import match_keywords
 from aftershock.cases.signals.pin import pin_reason
 from aftershock.cases.signals.related import match_related
-from aftershock.cases.signals.ticket import match_tickets
+from aftershock.cases.signals.ticket import match_tickets, match_title
 from aftershock.cases.tally import Tally
 from aftershock.errors import UserError
 from aftershock.pins.changes import ChangedFile
@@ -57,6 +57,8 @@ class Request(NamedTuple):
     ai: AiSettings | None = None
     # The repository's group/project on its host, if its remote `origin` does not say.
     project: str = ""
+    # Of the pull request that the commits belong to.
+    title: str = ""
 
     def fingerprint(self) -> str:
         """While it stays the same, an earlier analysis may be shown again."""
@@ -75,6 +77,7 @@ class Request(NamedTuple):
             self.threshold,
             ai,
             self.project,
+            self.title,
         ]
         return sha256(json.dumps(parts).encode()).hexdigest()
 
@@ -105,7 +108,7 @@ def analyze(
     commits = read_commits(repository, head, base)
     project = request.project or repository.hosted_name()
     findings, ticket_notices = match_tickets(repository, catalog, commits, changes, project)
-    tally.add(findings)
+    tally.add([*findings, *match_title(catalog, request.title, changes, project)])
     tally.add_tests(match_code(request.code))
     notices += ticket_notices + fallback_notices(request.code)
 

@@ -82,7 +82,8 @@ class Codebase:
         name = (parts or callee.symbol.parts)[-1]
         others = (each for each in self._holding(name) if each.path != start.path)
         for source in dict.fromkeys([start, callee.source, *others]):
-            yield from (Caller(source, symbol) for symbol in _users(source, name))
+            users = _users(source, name, is_declared=source is callee.source)
+            yield from (Caller(source, symbol) for symbol in users)
 
     def _holding(self, name: str) -> list[Source]:
         if name not in self._holders:
@@ -121,14 +122,14 @@ def _places(source: Source, name: str) -> Iterator[re.Match[bytes]]:
     )
 
 
-def _users(source: Source, name: str) -> list[Symbol]:
+def _users(source: Source, name: str, *, is_declared: bool) -> list[Symbol]:
     """The functions and types whose code mentions a name, other than its declarations."""
     lines, line, position = [], 1, 0
     for place in _places(source, name):
         line += source.content.count(b"\n", position, place.start())
         position = place.start()
         lines.append(line)
-    if not lines:
+    if len(lines) <= is_declared:
         return []
     owners = source.innermost(
         each for each in source.symbols if not each.is_local and each.kind != SymbolKind.VALUE

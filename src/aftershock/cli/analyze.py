@@ -99,28 +99,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     ai = _ai_settings(options)
     repository = Repository.around(options.repo)
-    commits = _commits(repository, options)
+    commits, title = _commits(repository, options)
     pins, problems = _pins(repository, commits, options.pins)
     index = case_inputs.load_index(repository, options.cases)
     history = list(_history(repository, index.catalog, options))
     code = _code(repository, commits, options)
     request = Request(commits, index, pins, problems, history, code, options.threshold, ai)
-    _show(analyze(repository, request, _tell_progress), options)
+    _show(analyze(repository, request._replace(title=title), _tell_progress), options)
     return OK
 
 
-def _commits(repository: Repository, options: Namespace) -> Range:
+def _commits(repository: Repository, options: Namespace) -> tuple[Range, str]:
+    """With the title of the pull request, if it is one."""
     if bool(options.range) == bool(options.pull_request):
         remedy = "Put the range first: --cases takes each word after it for a file."
         raise UserError(
             "give either BASE..HEAD or --pull-request N", "" if options.range else remedy
         )
     if options.range:
-        return parse_range(repository, options.range)
-    _, (base, head, notice) = pull_request_changes(options, repository.folder)
+        return parse_range(repository, options.range), ""
+    pull, (base, head, notice) = pull_request_changes(options, repository.folder)
     if notice:
         tell(f"{PREFIX}{notice}")
-    return resolve_range(repository, base, head)
+    return resolve_range(repository, base, head), pull.title
 
 
 def _code(repository: Repository, commits: Range, options: Namespace) -> CodeSelection:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from aftershock.cases import records
 from aftershock.cases.analysis import Request, analyze
 from aftershock.cases.model import NoticeKind, PastRun, Tier
+from aftershock.cases.tickets import named_keys
 from aftershock.cases.views.document import as_document
 from aftershock.errors import UserError
 from aftershock.hosts.changes import Changes
@@ -101,6 +102,8 @@ def start(
     with project.locked():
         same = connection.analyses.filter(base=commits.base, head=commits.head).order_by("-pk")
         recent = same.filter(revision=project.revision, created__gt=timezone.now() - REUSE)
+        if origin.pull_number and named_keys(_title_in(subject)):
+            recent = recent.filter(subject=storable(subject[:200]))
         if reuse and (done := recent.filter(job__state=Job.State.DONE).first()):
             return done, True
         # Another person's could be cancelled under this one's feet.
@@ -142,6 +145,7 @@ def perform(lease: Lease) -> None:
         threshold=project.threshold,
         ai=project.ai,
         project=mirrors.hosted_name(connection.repository),
+        title=_title_in(analysis.subject) if analysis.pull_number else "",
     )
     found = analyze(git, request, lambda progress: lease.report(**progress._asdict()))
     document: dict[str, Any] = as_document(found)
@@ -163,6 +167,11 @@ def perform(lease: Lease) -> None:
             packed_weakest=Ranking.pack(cases[at_hand:]),
         )
         composing.compose_runs(analysis)
+
+
+def _title_in(pull_name: str) -> str:
+    """Without the pull request's own number, which would pass for a ticket's."""
+    return pull_name.partition(": ")[2]
 
 
 def _tied_to_cases(project: Project, ranked: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,7 +1,6 @@
 """Cases whose words are those of the changed paths and symbols."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from math import log1p
 from typing import NamedTuple
 
@@ -31,9 +30,6 @@ NEARBY_LIMIT = 0.35
 # A word in this share of the cases is a telling one.
 TELLING_SHARE = 0.05
 TERMS_SHOWN = 3
-# A word in this share of the cases is quicker to add up with a weight for every case.
-COMMON_SHARE = 0.04
-MAX_COMMON_WEIGHTS = 15_000_000
 FIELD_NAMES = list(FIELDS)
 
 Query = list[tuple[Term, Postings]]
@@ -48,14 +44,14 @@ class Keywords(NamedTuple):
 def match_keywords(index: CaseIndex, files: Sequence[ChangedFile], codebase: Codebase) -> Keywords:
     """A case is judged by the one file that it matches best, so a large diff lifts no case."""
     cases = index.catalog.cases
-    stems, look_up = Stems(), _finder(index)
+    stems = Stems()
     best = np.zeros(len(cases), np.float32)
     best_file = np.zeros(len(cases), np.int32)
     is_listed = np.zeros(len(cases), bool)
     queries = []
     covered = set()
     for number, file in enumerate(files):
-        found = ((term, look_up(term.stem)) for term in terms_of(file, stems, codebase))
+        found = ((term, index.postings(term.stem)) for term in terms_of(file, stems, codebase))
         queries.append(query := [(term, postings) for term, postings in found if postings])
         if not query:
             continue
@@ -74,29 +70,10 @@ def match_keywords(index: CaseIndex, files: Sequence[ChangedFile], codebase: Cod
     reasons = {}
     for number in np.unique(best_file[listed]).tolist():
         places, paths = listed[best_file[listed] == number], (files[number].path,)
-        matched = _matches(queries[number], places, len(cases))
-        for place, matches in zip(places.tolist(), matched, strict=True):
+        for place, matches in zip(places.tolist(), _matches(queries[number], places), strict=True):
             reasons[place] = _reason(scores[place], paths, matches)
     order = listed[np.argsort(-best[listed], kind="stable")].tolist()
     return Keywords([(cases[place].id, reasons[place]) for place in order], covered)
-
-
-def _finder(index: CaseIndex) -> Callable[[str], Postings | None]:
-    """The postings of a common word hold every case, so that a case's place is its position."""
-    count = len(index.catalog.cases)
-    everyone, room = np.arange(count, dtype=np.int32), MAX_COMMON_WEIGHTS
-
-    @cache
-    def find(stem: str) -> Postings | None:
-        nonlocal room
-        found = index.postings(stem)
-        if not found or len(found.cases) < COMMON_SHARE * count or (room := room - count) < 0:
-            return found
-        whole = Postings(everyone, np.zeros(count, np.float32), np.zeros(count, np.uint8))
-        whole.weights[found.cases], whole.fields[found.cases] = found.weights, found.fields
-        return whole
-
-    return find
 
 
 def _thinned(evidence: NDArray[np.float32], share: float) -> NDArray[np.float32]:
@@ -115,28 +92,18 @@ def _evidence(query: Query, count: int) -> NDArray[np.float32]:
     sums = np.zeros((2, count), np.float32)
     for term, postings in query:
         row = sums[int(term.origin == Origin.NEARBY)]
-        weights = postings.weights * (term.weight / telling)
-        if len(weights) == count:
-            row += weights
-        else:
-            np.add.at(row, postings.cases, weights)
+        np.add.at(row, postings.cases, postings.weights * (term.weight / telling))
     return sums
 
 
-def _matches(
-    query: Query, places: NDArray[np.int32], count: int
-) -> Iterator[list[tuple[Term, str]]]:
+def _matches(query: Query, places: NDArray[np.int32]) -> Iterator[list[tuple[Term, str]]]:
     """For each of some cases, its weightiest terms and their fields."""
     weights = np.zeros((len(query), len(places)), np.float32)
     fields = np.zeros(weights.shape, np.uint8)
     for row, (term, postings) in enumerate(query):
-        if len(postings.cases) == count:
-            weights[row], fields[row] = postings.weights[places], postings.fields[places]
-        else:
-            at = postings.cases[:-1].searchsorted(places)
-            weights[row] = (postings.cases[at] == places) * postings.weights[at]
-            fields[row] = postings.fields[at]
-        weights[row] *= term.weight
+        at = postings.cases[:-1].searchsorted(places)
+        weights[row] = (postings.cases[at] == places) * postings.weights[at] * term.weight
+        fields[row] = postings.fields[at]
     top = np.argsort(-weights, axis=0, kind="stable")[:TERMS_SHOWN]
     columns = (top, np.take_along_axis(weights, top, 0), np.take_along_axis(fields, top, 0))
     for rows in zip(*(each.T.tolist() for each in columns), strict=True):

@@ -1,7 +1,7 @@
-"""Cases that are linked to a ticket which the range's commits name."""
+"""Cases that are linked to a ticket which the range's commits or pull request name."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from aftershock.cases.catalog import Catalog
 from aftershock.cases.model import Finding, Notice, NoticeKind, Reason, Signal
@@ -55,6 +55,17 @@ def match_tickets(
         f"{MAX_COMMITS_READ:,} were read. The cases of the others are selected but cover no file"
     )
     return findings, [Notice(NoticeKind.TICKET_FILES, message)]
+
+
+def match_title(
+    catalog: Catalog, title: str, files: Sequence[FileChange], project: str
+) -> Iterator[Finding]:
+    """A team that squashes often names the ticket only there. It speaks for the whole change."""
+    paths = [file.path for file in files]
+    for key, ids in linked_cases(catalog, title, project).items():
+        detail = f"{key} is named in the pull request's title"
+        reason = Reason(Signal.TICKET, SCORE, detail, paths, {"ticket": key, "commits": []})
+        yield from ((case_id, reason) for case_id in ids)
 
 
 def _touched(
