@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from itertools import combinations, count, islice
 from zipfile import ZipFile
 
 import httpx
+import psycopg
 import pytest
 import web_shop
 from postgres_server import new_database, running_postgres
@@ -93,6 +95,24 @@ def test_each_acknowledged_event_gets_one_run_though_processes_are_killed(postgr
         assert set(filter(None, answers)) <= set(made) <= set(events)
         assert jobs("state <> 'done'") == 0 and jobs("interruptions > 0") > 0
         assert all(list(each.data.glob("mirrors/*.git")) for each in workers)
+
+
+def test_a_database_of_another_user_is_refused_with_a_remedy_that_works(postgres, tmp_path, empty):
+    def restore_as(user):
+        empty.env = {"DATABASE_URL": f"postgres://{user}:word@{database.partition('@')[2]}"}
+        return empty.aftershock("restore", tmp_path / "a.zip", "--data", tmp_path / "data").err
+
+    database = new_database(postgres)
+    (tmp_path / "a.zip").touch()
+    with psycopg.connect(database, autocommit=True) as superuser:
+        superuser.execute("CREATE USER guest PASSWORD 'word'; CREATE USER late PASSWORD 'word'")
+        # The default from PostgreSQL 15 on.
+        superuser.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+        refusal = restore_as("guest")
+        assert 'user "guest" may not create' in refusal and "bug" not in refusal
+        superuser.execute(re.search("ALTER .*;", refusal, re.DOTALL)[0])
+    assert "cut short" in restore_as("guest")
+    assert 'user "late" may not create or use' in restore_as("late")
 
 
 def test_a_backup_moves_everything_to_postgresql_and_back(postgres, shop, tmp_path, empty):

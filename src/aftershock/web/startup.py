@@ -10,7 +10,7 @@ import dj_database_url
 import django
 from django.conf import settings
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, OperationalError, connection
 from filelock import FileLock
 
 from aftershock.errors import UserError
@@ -20,6 +20,8 @@ LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 SQLITE_FILE = "aftershock.db"
 MIN_KEY_LENGTH = 32
 MIGRATION_LOCK = 0x4146_5445
+# PostgreSQL's insufficient_privilege, and invalid_schema_name for when it may use no schema.
+DENIED = ("42501", "3F000")
 
 
 def configure(data: Path, *, database_url: str = "", public_url: str = "") -> None:
@@ -53,8 +55,29 @@ def migrate() -> None:
             call_command("migrate", verbosity=0, skip_checks=True)
     except OperationalError as error:
         raise UserError("the database cannot be used", output=str(error).splitlines()) from None
+    except DatabaseError as error:
+        raise _refusal(error) from None
     finally:
         connection.close()
+
+
+def _refusal(error: DatabaseError) -> UserError:
+    # Django wraps the driver's error once or twice.
+    origin: BaseException = error
+    while not hasattr(origin, "sqlstate") and (earlier := origin.__cause__ or origin.__context__):
+        origin = earlier
+    output = str(origin).splitlines()[:1]
+    if getattr(origin, "sqlstate", "") not in DENIED:
+        return UserError("the database cannot be used", output=output)
+    info = connection.connection.info
+    user, name = map(connection.ops.quote_name, (info.user, info.dbname))
+    return UserError(
+        f"the PostgreSQL user {user} may not create or use tables in the database {name}",
+        f"As a superuser in that database, run: ALTER DATABASE {name} OWNER TO {user}; "
+        f"GRANT ALL ON SCHEMA public TO {user}; "
+        "If another user has made Aftershock's tables there, name that one in DATABASE_URL.",
+        output,
+    )
 
 
 def read_key(file: Path) -> str:
