@@ -45,13 +45,10 @@ def run_script(server, checkout, base):
     )
 
 
-def test_a_failing_test_fails_the_job_and_is_reported(server, checkout, tmp_path):
-    full = [sys.executable, "-m", "pytest", f"--junitxml={tmp_path}/full.xml"]
-    subprocess.run(full, cwd=checkout.root, env=checkout.environment())
-    server.api("POST", "/junit?name=Full", content=(tmp_path / "full.xml").read_bytes())
+def test_a_failing_test_fails_a_new_projects_job_and_is_reported(server, checkout):
     done = run_script(server, checkout, checkout.git("rev-parse", "HEAD~1"))
     assert done.returncode == 1, done.stderr
-    assert server.api("GET", "/runs/2").json()["counts"]["failed"] == 1
+    assert server.api("GET", "/runs/1").json()["counts"]["failed"] == 1
 
 
 def test_a_refused_analysis_ends_the_job(server, checkout):

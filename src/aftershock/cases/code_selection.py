@@ -2,18 +2,24 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from posixpath import basename, dirname
 
 from aftershock.baseline.model import Baseline
 from aftershock.baseline.store import COVERAGE_LANE, Store, current_lane
 from aftershock.cases.model import CodeSelection, SelectedTest
 from aftershock.errors import UserError
 from aftershock.outline.cache import collector_paused
+from aftershock.repo import configs, kinds
 from aftershock.repo.repository import Repository
 from aftershock.repo.states import CommitTree
-from aftershock.repo.tree import changed_paths
-from aftershock.rules import Doubt
+from aftershock.repo.tree import Tree, changed_paths
+from aftershock.report.targets import arguments
+from aftershock.rules import Doubt, Rule
 from aftershock.select.bases import Base
+from aftershock.select.change import Change
 from aftershock.select.decision import Decision
+from aftershock.select.discovery import Discovery
+from aftershock.select.full_runs import full_run_causes
 from aftershock.select.graph import Why
 from aftershock.select.opening import Opened, open_tree
 from aftershock.select.records import RecordCheck
@@ -38,21 +44,65 @@ def _select(root: Path, base: str, head: str, baseline_file: Path | None) -> Cod
     baseline = _latest(baseline_file) if baseline_file else None
     comparison = Base(base, False, head, resolved=base, effective=base)
     opened = _open(after, comparison, baseline)
-    if not (baseline or any(map(opened.workspace.suite.is_test_file, after.digests))):
-        return CodeSelection()
+    unseen = _unseen_settings(opened)
+    if not (baseline or _may_have_tests(opened)):
+        return CodeSelection(fallback=unseen)
     decision = Decision(opened)
     if decision.plan.everything:
         return CodeSelection(fallback=decision.plan.everything[0].cause)
     reasons = decision.selected
+    targets = arguments(decision.targets())
     if baseline is not None:
+        if cause := _changed_surroundings(Change(opened.workspace, before)):
+            return CodeSelection(fallback=cause)
         # A baseline from after the change finds it by looking back.
         earlier = _open(before, comparison, baseline).focused_on(changed)
         check = RecordCheck(earlier.workspace, baseline)
         if check.impact.everything:
             return CodeSelection(fallback=check.impact.everything[0].cause)
         reasons = check.affected | reasons
+        targets += sorted(check.affected.keys() - decision.selected.keys())
     tests = list(_tests(decision, reasons, changed))
-    return CodeSelection(tests, "".join(notice.cause for notice in decision.plan.unrecorded[:1]))
+    fallback = next((notice.cause for notice in decision.plan.unrecorded), unseen)
+    return CodeSelection(tests, fallback, targets)
+
+
+def _changed_surroundings(change: Change) -> str:
+    """A baseline leaves these to a comparison with what is installed, which cannot be made here."""
+    for notice in full_run_causes(change):
+        if notice.rule == Rule.DEPENDENCIES_CHANGED:
+            return f"{notice.path} changed, and only a test run can see which packages differ"
+        if notice.rule == Rule.CONFIG_CHANGED:
+            return notice.cause
+    return ""
+
+
+def _may_have_tests(opened: Opened) -> bool:
+    paths = opened.workspace.tree.digests
+    is_listed = any(map(opened.workspace.suite.is_collectable, paths))
+    return is_listed or bool(opened.discovery.custom_collector())
+
+
+def _unseen_settings(opened: Opened) -> str:
+    """The engine looks from the git root, but pytest may be started in a project below it."""
+    tree, suite = opened.workspace.tree, opened.workspace.suite
+    files = {dirname(path): path for path in tree.digests if _configures_pytest(tree, path)}
+    for folder, file in sorted(files.items()) if "" not in files else ():
+        own = Discovery(tree, folder, is_here=False).suite(())
+        hidden = (path for path in tree.digests if not suite.may_collect(path))
+        if own.plugins or own.full_run_patterns or any(map(own.may_collect, hidden)):
+            return f"{file} sets up tests that cannot be followed from the repository's root"
+    return ""
+
+
+def _configures_pytest(tree: Tree, path: str) -> bool:
+    if basename(path) not in kinds.PYTEST_CONFIGS:
+        return False
+    try:
+        return configs.pytest_settings(path, tree.read(path)) is not None
+    except ValueError:
+        # pytest would refuse to start there.
+        return False
 
 
 def _open(tree: CommitTree, comparison: Base, baseline: Baseline | None) -> Opened:

@@ -38,6 +38,8 @@ class CodeSelection(NamedTuple):
     tests: Sequence[SelectedTest] = ()
     # Why every test has to run, if so.
     fallback: str = ""
+    # The files and ids that pytest must be given. They also hold tests that nothing has listed yet.
+    targets: Sequence[str] = ()
 
 
 class Phase(StrEnum):

@@ -2,10 +2,10 @@
 
 import re
 
-from aftershock.cases.catalog import Catalog
 from aftershock.cases.model import CodeSelection, SelectedTest
 from aftershock.errors import UserError
 from aftershock.pins.pytest_ids import is_pytest_id
+from aftershock.repo import kinds
 from aftershock.repo.ranges import Range
 from aftershock.repo.repository import Repository as Git
 from aftershock.web import editing
@@ -39,12 +39,13 @@ def store(connection: Connection, lane: str, content: bytes) -> Baseline:
         )
 
 
-def select(connection: Connection, git: Git, commits: Range, cases: Catalog) -> CodeSelection:
-    """A test is selected if any lane selects it. A project without pytest tests gets none."""
+def select(connection: Connection, git: Git, commits: Range) -> CodeSelection:
+    """A test is selected if any lane selects it. Without a baseline, the engine goes by names."""
     lanes = list(connection.baselines.order_by("lane").values_list("lane", flat=True))
-    if not (lanes or _has_pytest_cases(git, commits, cases)):
+    if not (lanes or any(map(_is_of_python, git.files(commits.head)))):
         return CodeSelection()
     tests: dict[str, SelectedTest] = {}
+    targets: set[str] = set()
     fallback = ""
     for lane in lanes or [""]:
         content = connection.baselines.filter(lane=lane).values_list("content", flat=True).first()
@@ -55,12 +56,10 @@ def select(connection: Connection, git: Git, commits: Range, cases: Catalog) -> 
         except UserError as error:
             found = CodeSelection(fallback=error.cause)
         tests = {test.id: test for test in found.tests} | tests
+        targets.update(found.targets)
         fallback = fallback or found.fallback
-    return CodeSelection(list(tests.values()), fallback)
+    return CodeSelection(list(tests.values()), fallback, sorted(targets))
 
 
-def _has_pytest_cases(git: Git, commits: Range, cases: Catalog) -> bool:
-    """By the files' names alone, since ids start at pytest's rootdir."""
-    tests = {case.id.partition("::")[0] for case in cases.cases if is_pytest_id(case.id)}
-    names = {test.rpartition("/")[2] for test in tests}
-    return bool(names) and any(path.rpartition("/")[2] in names for path in git.files(commits.head))
+def _is_of_python(path: str) -> bool:
+    return kinds.is_python(path) or path.rpartition("/")[2] in kinds.PYTEST_CONFIGS

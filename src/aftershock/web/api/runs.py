@@ -149,7 +149,7 @@ def add_run_cases(request: Visit, project_id: int, run_id: int, given: Selection
 
 @router.get(f"{RUN}/selection", auth=VIEWER)
 def get_selection(request: Visit, project_id: int, run_id: int) -> HttpResponse:
-    """Arguments for `pytest @FILE`, or 204 if the run has no pytest test."""
+    """Arguments for `pytest @FILE`: `--rootdir=.` for every test, and 204 if none has to run."""
     arguments = pytest_arguments(_find(request, run_id))
     return HttpResponse(arguments, "text/plain; charset=utf-8", 200 if arguments else 204)
 

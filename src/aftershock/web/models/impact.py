@@ -135,6 +135,8 @@ class Ranking(models.Model):
     analysis = models.OneToOneField(Analysis, models.CASCADE, primary_key=True)
     uncovered = models.JSONField(encoder=StorableJson)
     paths = models.JSONField(encoder=StorableJson)
+    # What the engine says pytest must run, whichever cases a run takes. None if that is unknown.
+    pytest_targets = models.JSONField(encoder=StorableJson, null=True)
     # What `aftershock analyze --format json` prints, with the `pk` of each case.
     document = models.JSONField(encoder=StorableJson)
     # A common word can give most of a project a low score. The document leaves those cases out.

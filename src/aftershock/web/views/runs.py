@@ -17,7 +17,7 @@ from aftershock.web.merging import Merging
 from aftershock.web.models import Entry, Project, Result, Run
 from aftershock.web.models.runs import STATUSES
 from aftershock.web.responses import back, download, go, page, paged, url
-from aftershock.web.selection import pytest_arguments
+from aftershock.web.selection import pytest_arguments, runs_all_tests
 
 OUTCOMES = {value: label for value, label in STATUSES.items() if value != Status.UNTESTED}
 
@@ -95,7 +95,7 @@ def run_page(request: Visit, project: Project, run_id: int) -> HttpResponse:
         entries=shown.defer("case__words", "case__description", "case__steps"),
         counts=[(name, run.counts.get(name, 0)) for name in STATUSES],
         analyses=analyses,
-        runs_all_tests=any(each.runs_all_tests for each in analyses),
+        runs_all_tests=runs_all_tests(run),
         is_editable=project.can_edit and not run.is_closed,
     )
 
