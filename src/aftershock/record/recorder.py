@@ -45,7 +45,6 @@ class Recorder:
         self._stack = [self.shared(facts.SESSION)]
         self._modules: list[tuple[FrameType, str, Trace]] = []
         self._thread = _thread.get_ident()
-        self._thread_positions: dict[int, tuple[int, int]] = {}
         self._memos = MemoWatch(self.current)
         self.tracer = start_tracer(self._memos, self)
         self._observer = Observer(self)
@@ -152,19 +151,13 @@ class Recorder:
             self.tracer.release(code for _, code in self._in_other_threads())
 
     def _sample_threads(self) -> None:
-        """A thread that moved within one statement, such as a blocking call, reports no line."""
-        if not _thread._count():
-            return
-        tops = sys._current_frames().items()
-        positions = {thread: (identity(top), top.f_lasti) for thread, top in tops}
-        still = {thread for thread, _ in positions.items() & self._thread_positions.items()}
-        for frame, code in self._in_other_threads(still):
-            self.current().add_lines(code.path, 1 << (frame.f_lineno or 0))
-        self._thread_positions = positions
+        """A thread may have moved with no event, and come back to where it was waiting before."""
+        for frame, code in self._in_other_threads() if _thread._count() else ():
+            self.current().add_lines(code.path, self.tracer.unseen_lines(code, frame))
 
-    def _in_other_threads(self, but: Collection[int] = ()) -> Iterator[tuple[FrameType, Code]]:
+    def _in_other_threads(self) -> Iterator[tuple[FrameType, Code]]:
         for thread, top in sys._current_frames().items():
-            frame: FrameType | None = None if thread == self._thread or thread in but else top
+            frame: FrameType | None = None if thread == self._thread else top
             while frame is not None:
                 if code := self.tracer.codes.get(identity(frame.f_code)):
                     yield frame, code

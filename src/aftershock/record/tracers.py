@@ -60,6 +60,10 @@ class Tracer:
         """Hand over the lines run since the last call, and be ready to see them again."""
         raise NotImplementedError
 
+    def unseen_lines(self, code: Code, frame: FrameType) -> int:
+        """The lines that a call in progress can run without reporting them."""
+        return 1 << (frame.f_lineno or 0)
+
     def release(self, codes: Iterable[Code]) -> None:
         """Report all lines of some held functions again."""
 
@@ -302,10 +306,16 @@ class Profiler(Tracer):
         while self._fired:
             code = self._fired.pop()
             lines, code.lines = code.lines, 0
-            if code not in self._all_lines:
-                self._all_lines[code] = code.all_lines() & ~code.entry
-            drained.append((code, lines | self._all_lines[code]))
+            drained.append((code, lines | self._body_of(code)))
         return drained
+
+    def unseen_lines(self, code: Code, frame: FrameType) -> int:
+        return self._body_of(code)
+
+    def _body_of(self, code: Code) -> int:
+        if code not in self._all_lines:
+            self._all_lines[code] = code.all_lines() & ~code.entry
+        return self._all_lines[code]
 
     def stop(self) -> None:
         self._install(None)
