@@ -155,7 +155,10 @@ class Baseline:
         }
 
     def layout(self, path: str) -> Layout:
-        return Layout.from_json(self._decode(LAYOUT + path))
+        try:
+            return Layout.from_json(self._decode(LAYOUT + path))
+        except TypeError as error:
+            raise corrupt(error) from None
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:

@@ -13,6 +13,8 @@ class Layout(NamedTuple):
     statements: Sequence[int]
     definitions: Sequence[int]
     memos: Sequence[Memo]
+    # The statement after which no other can begin, if there is one.
+    last: int
 
     @classmethod
     def of(cls, outline: Outline) -> "Layout":
@@ -27,13 +29,20 @@ class Layout(NamedTuple):
                         definitions[line] = index
                         statements[line] = statements[line] if unit.owner else index
         starts = [n for n, index in enumerate(definitions) if not n or index != definitions[n - 1]]
+        final = max(statements)
+        is_last = final >= 0 and outline.units[final].parent < 0
         return cls(
-            starts, [statements[n] for n in starts], [definitions[n] for n in starts], outline.memos
+            starts,
+            [statements[n] for n in starts],
+            [definitions[n] for n in starts],
+            outline.memos,
+            final if is_last else -1,
         )
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> "Layout":
-        return cls._make([*fields[:3], list(map(Memo._make, fields[3]))])
+        layout = cls._make(fields)
+        return layout._replace(memos=list(map(Memo._make, fields[3])))
 
     def statement_at(self, line: int) -> int:
         return self.statements[bisect_right(self.starts, line) - 1]

@@ -308,13 +308,16 @@ class Observer:
     def _note_variable(self, frame: FrameType, name: str) -> None:
         recorder = self._recorder
         known = recorder.current().facts
-        is_known = facts.VARIABLE + name in known and not recorder.is_beneath_memo()
-        if is_known or facts.VARIABLE + facts.ANY_VARIABLE in known:
+        if (fact := facts.VARIABLE + name) in known:
+            # Telling who reads it this time costs more than a cache's inheriting it.
+            recorder.note(fact)
+            return
+        if facts.VARIABLE + facts.ANY_VARIABLE in known and not recorder.is_beneath_memo():
             return
         caller = self._caller(frame.f_back)
         copying = caller.through("unittest.mock:_", "subprocess:")
         if caller.in_project and caller.kind != TOOL and not (copying or caller.in_foreign_import):
-            self._recorder.note(facts.VARIABLE + name)
+            recorder.note(fact)
 
     # Children.
 

@@ -159,11 +159,14 @@ class Recorder:
         for thread, top in sys._current_frames().items():
             frame: FrameType | None = None if thread == self._thread else top
             while frame is not None:
-                if code := self.tracer.codes.get(identity(frame.f_code)):
+                if code := self._code_of(frame):
                     yield frame, code
                 frame = frame.f_back
 
     # Code to follow.
+
+    def _code_of(self, frame: FrameType) -> Code | None:
+        return self.tracer.codes.get(identity(frame.f_code))
 
     def follow_module(self, raw: CodeType, path: str) -> None:
         if identity(raw) in self.tracer.codes:
@@ -171,6 +174,9 @@ class Recorder:
         code = Code(raw, path)
         code.is_module = self._layout_of is not None
         self.tracer.follow(code)
+        if code.is_long and not code.is_module:
+            code.entry = code.all_lines()
+            self.tracer.mute_lines(code)
         # Class bodies are left out: their lines would pass for calls of the methods they define.
         functions: list[CodeType] = []
         bodies = [raw]
@@ -223,6 +229,9 @@ class Recorder:
         name = frame.f_globals.get("__name__")
         if type(name) is str and frame.f_globals.get("__spec__") is not None:
             self.module_names[name] = code.path
+        if code.is_long:
+            # An earlier run of it may have muted its lines.
+            self.tracer.follow(code)
         # Run by a script runner or from another thread, its work may serve the test itself.
         if name == "__main__" or not self._layout_of or _thread.get_ident() != self._thread:
             self.note(facts.LOADED + code.path)
@@ -237,11 +246,14 @@ class Recorder:
     def at_line(self, frame: FrameType, line: int) -> None:
         if self._modules and self._modules[-1][0] is frame and self._layout_of:
             _, path, trace = self._modules[-1]
-            unit = self.layouts[path].statement_at(line)
+            layout = self.layouts[path]
+            unit = layout.statement_at(line)
             if unit != trace.unit and self.current() is trace:
                 self._flush()
                 trace = self._stack[-1] = self.shared(facts.IMPORT, path, unit)
                 self._modules[-1] = (frame, path, trace)
+                if unit == layout.last and (code := self._code_of(frame)) and code.is_long:
+                    self.tracer.mute_lines(code)
 
     def catch_up(self) -> None:
         """Find the statement being run, for a tracer that reports no lines."""

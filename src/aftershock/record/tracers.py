@@ -53,6 +53,9 @@ class Tracer:
         """Report this code's lines. Call it again after making the code a memo."""
         self.codes[identity(code.code)] = code
 
+    def mute_lines(self, code: Code) -> None:
+        """Report only this code's entries, until it is followed again."""
+
     def spy(self, code: CodeType, spy: Spy, *, on_return: bool) -> None:
         (self._on_return if on_return else self._on_entry)[identity(code)] = spy
 
@@ -108,6 +111,10 @@ class Monitor(Tracer):
         if code.is_module or code.memos or code.kept:
             events |= on.PY_RETURN | (0 if code.code.co_flags & CO_COROUTINE else on.PY_YIELD)
         self._events[code] = events
+        self._rearm(code)
+
+    def mute_lines(self, code: Code) -> None:
+        self._events[code] &= ~sys.monitoring.events.LINE
         self._rearm(code)
 
     def spy(self, code: CodeType, spy: Spy, *, on_return: bool) -> None:

@@ -18,6 +18,9 @@ CO_NEWLOCALS = 0x2
 CO_COROUTINE = 0x80
 # Generators, coroutines and async generators.
 CO_RESUMABLE = 0x20 | CO_COROUTINE | 0x200
+# Before 3.14, each line event searches the code's whole table of lines. This many bytes of that
+# are about a thousand lines of data.
+LONG_LINE_TABLE = 20_000
 
 
 class Code:
@@ -30,6 +33,7 @@ class Code:
         "entry",
         "ever",
         "first_caller",
+        "is_long",
         "is_module",
         "is_silent",
         "kept",
@@ -50,6 +54,7 @@ class Code:
         self.lines = 0
         self.ever = 0
         self.is_module = False
+        self.is_long = len(code.co_linetable) > LONG_LINE_TABLE
         # Entries since the last boundary, and whether there were so many that they go unreported.
         self.calls = 0
         self.is_silent = False
