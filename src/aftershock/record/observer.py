@@ -308,16 +308,15 @@ class Observer:
     def _note_variable(self, frame: FrameType, name: str) -> None:
         recorder = self._recorder
         known = recorder.current().facts
-        if (fact := facts.VARIABLE + name) in known:
-            # Telling who reads it this time costs more than a cache's inheriting it.
-            recorder.note(fact)
-            return
-        if facts.VARIABLE + facts.ANY_VARIABLE in known and not recorder.is_beneath_memo():
-            return
+        for fact in (facts.VARIABLE + facts.ANY_VARIABLE, facts.VARIABLE + name):
+            if fact in known:
+                # A cache may still need it, and telling who reads it this time would cost more.
+                recorder.note(fact)
+                return
         caller = self._caller(frame.f_back)
         copying = caller.through("unittest.mock:_", "subprocess:")
         if caller.in_project and caller.kind != TOOL and not (copying or caller.in_foreign_import):
-            recorder.note(fact)
+            recorder.note(facts.VARIABLE + name)
 
     # Children.
 

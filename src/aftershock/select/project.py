@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
-from posixpath import dirname, join
+from posixpath import basename, dirname, join
 from typing import NamedTuple
 
 from aftershock.outline.model import (
@@ -43,6 +43,14 @@ class Meaning(NamedTuple):
         return ".".join((self.name, *self.rest))
 
 
+class Starred(NamedTuple):
+    """What a file's star imports may bind, at any remove."""
+
+    sources: dict[str, list[Meaning]]
+    # The file and chain of each star import from outside the project.
+    foreign: list[tuple[str, str]]
+
+
 class Project:
     def __init__(
         self,
@@ -66,6 +74,7 @@ class Project:
         self.with_text = cache(self._with_text)
         self._uses = cache(self._find_uses)
         self.follow = cache(self._follow)
+        self._starred = cache(self._find_starred)
         self.imports = cache(self._imports)
         self.importers = cache(self._importers)
         self.star_importers = cache(self._star_importers)
@@ -156,10 +165,37 @@ class Project:
                 yield from self._start(meaning.path, unit.origins[0], names)
             else:
                 found[meaning._replace(rest=names)] = None
-        for unit in outline.definitions(STAR):
-            for step in self._start(meaning.path, unit.origins[0], (meaning.name, *names)):
-                if step[0].kind != FOREIGN or not definitions:
-                    yield step
+        if STAR not in outline.bindings:
+            return
+        starred = self._starred(meaning.path)
+        for source in starred.sources.get(meaning.name, ()):
+            yield source, names
+        for file, chain in starred.foreign:
+            if meaning.name not in self.outline(file).bindings:
+                steps = self._start(file, chain, (meaning.name, *names))
+                yield from (step for step in steps if step[0].kind == FOREIGN)
+
+    def _find_starred(self, path: str) -> Starred:
+        """Worked out once, since a package may gather its names from hundreds of modules."""
+        starred, files, stems = Starred(defaultdict(list), []), [path], set()
+        for file in files:
+            for unit in self.outline(file).definitions(STAR):
+                for meaning, _ in self._start(file, unit.origins[0], ()):
+                    if meaning.kind == FOREIGN:
+                        starred.foreign.append((file, unit.origins[0]))
+                    elif meaning.path not in stems:
+                        stems.add(meaning.path)
+                        files += self.modules.files(meaning.path)
+                        for name, source in self._contents(meaning.path):
+                            starred.sources[name].append(source)
+        return starred
+
+    def _contents(self, stem: str) -> Iterator[tuple[str, Meaning]]:
+        for file in self.modules.files(stem):
+            names = filter(str.isidentifier, self.outline(file).bindings)
+            yield from ((name, Meaning(GLOBAL, file, name)) for name in names)
+        for child in self.modules.children.get(stem, ()):
+            yield basename(child), Meaning(MODULE, child)
 
     def stands_for_module(self, path: str, chain: str, stem: str) -> bool:
         return Meaning(MODULE, stem) in self.follow(path, chain)
