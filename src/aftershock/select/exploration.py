@@ -10,11 +10,12 @@ from aftershock.select.dependents import Dependents
 from aftershock.select.graph import Graph, Seed, members
 from aftershock.select.impact import Impact
 from aftershock.select.nodes import Node, Term
+from aftershock.select.recorded import RecordedDependents
 
 # In a large project, the last few skips can take longer to prove than the tests take to run.
 LARGE = 24_000
 NEARLY_ALL = 0.9
-FIRST_LOOK = 375
+FIRST_LOOK = 100
 
 
 def explore(
@@ -26,20 +27,20 @@ def explore(
     """
     graph = impact.graph
     impact.seeds[:] = [seed for seed in impact.seeds if dependents.can_hold(seed.term)]
-    most = FIRST_LOOK if is_brief else LARGE
     causes = [seed.term for seed in impact.seeds]
     pending = causes + [
         term for path in sorted(doubtful) for term in _doubt(impact, dependents, path)
     ]
     while pending:
-        added = graph.explore(pending, dependents.expand, most)
-        while not graph.is_explored:
+        added = graph.explore(pending, dependents.expand, graph.size + FIRST_LOOK)
+        while _has_more(graph, dependents):
             if is_brief and dependents.share_reached(graph, causes, surely=False) == 1:
                 return
-            if most >= LARGE and dependents.share_reached(graph, causes, surely=True) >= NEARLY_ALL:
+            is_large = graph.size >= LARGE
+            if is_large and dependents.share_reached(graph, causes, surely=True) >= NEARLY_ALL:
                 impact.everything.append(_too_wide(impact))
                 return
-            added += graph.explore((), dependents.expand, most := 2 * most)
+            added += graph.explore((), dependents.expand, 2 * graph.size)
         failing = [node.path for node in added if node.kind == nodes.FAILED_IMPORT]
         impact.collect.update(failing)
         seeds = [seed for module in failing for seed in _guarded_imports(dependents, module)]
@@ -55,6 +56,15 @@ def explore(
                 pending += _doubt(impact, dependents, path)
 
     _collect_indirect_importers(impact, dependents)
+
+
+def _has_more(graph: Graph, dependents: Dependents) -> bool:
+    if not graph.is_whole and isinstance(dependents, RecordedDependents):
+        masks, first_bit = dependents.masks(graph.nodes), len(dependents.tests)
+        for node, mask in _import_masks(graph, dependents)[0].items():
+            masks[node] = masks.get(node, 0) | mask << first_bit
+        graph.focus(masks)
+    return not graph.is_explored
 
 
 def _too_wide(impact: Impact) -> Notice:
@@ -79,6 +89,13 @@ def _affected_imports(
     graph: Graph, dependents: Dependents, terms: list[Term]
 ) -> list[tuple[str, str]]:
     """Solve as if each module's import, and each file's collection, were a test."""
+    masks, subjects = _import_masks(graph, dependents)
+    return [subjects[bit] for bit in members(graph.solve(masks).tests(terms))] if masks else []
+
+
+def _import_masks(
+    graph: Graph, dependents: Dependents
+) -> tuple[dict[Node, int], list[tuple[str, str]]]:
     outline = dependents.project.outline
     bits: dict[tuple[str, str], int] = {}
     masks = {}
@@ -86,8 +103,7 @@ def _affected_imports(
         is_risky = node.kind == nodes.UNIT and _may_raise(outline(node.path).units[node.number])
         if is_risky or (node.kind in (nodes.TRACE, nodes.PROBED) and node.path):
             masks[node] = 1 << bits.setdefault((node.kind, node.path), len(bits))
-    subjects = list(bits)
-    return [subjects[bit] for bit in members(graph.solve(masks).tests(terms))] if masks else []
+    return masks, list(bits)
 
 
 def _may_raise(unit: model.Unit) -> bool:

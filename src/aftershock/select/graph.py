@@ -14,6 +14,8 @@ ARROW = " -> "
 
 # For each node at one distance: the nodes or seeds before it, and the tests that came by each.
 Level = dict[int, list[tuple[int, int]]]
+# Each node that has terms, with them.
+Order = list[tuple[int, list[tuple[int, ...]]]]
 
 
 class Seed(NamedTuple):
@@ -50,8 +52,10 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self._numbers: dict[Node, int] = {}
-        # For each node: the terms whose tests are also its tests.
-        self._terms: list[list[tuple[int, ...]]] = []
+        # For each expanded node: the terms whose tests are also its tests.
+        self._terms: dict[int, list[tuple[int, ...]]] = {}
+        self._roots: set[tuple[int, ...]] = set()
+        self._frontier: set[int] = set()
 
     def explore(
         self, terms: Iterable[Term], expand: Callable[[Node], Iterable[Term]], most: float = inf
@@ -59,38 +63,66 @@ class Graph:
         """Add some terms and all that they lead to, and return the nodes that were expanded.
 
         It pauses once `most` nodes are. A solution then holds only some of the affected tests.
+        It goes a whole step at a time, so that where it pauses does not depend on any set's order.
         """
-        known = len(self._terms)
-        for term in terms:
-            self._term(term)
-        while len(self._terms) < min(len(self.nodes), most):
-            found = expand(self.nodes[len(self._terms)])
-            self._terms.append(list(dict.fromkeys(map(self._term, found))))
-        return self.nodes[known : len(self._terms)]
+        known, expanded = self._terms, []
+        self._roots.update(roots := list(map(self._term, terms)))
+        self._frontier.update(n for term in roots for n in term if n not in known)
+        while self._frontier and len(known) < most:
+            step = sorted(self._frontier)
+            for number in step:
+                expanded.append(node := self.nodes[number])
+                known[number] = list(dict.fromkeys(map(self._term, expand(node))))
+            found = (n for number in step for term in known[number] for n in term)
+            self._frontier = set(found).difference(known)
+        return expanded
+
+    @property
+    def size(self) -> int:
+        return len(self._terms)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self._terms) == len(self.nodes)
 
     @property
     def is_explored(self) -> bool:
-        return len(self._terms) == len(self.nodes)
+        return not self._frontier
+
+    def focus(self, direct: Mapping[Node, int]) -> None:
+        """From here on, explore only the nodes that can still add to some root's tests.
+
+        One side of a conjunction matters only for the tests that may be on its other side, and
+        that are not already known to be on this one.
+        """
+        own = [direct.get(node, 0) for node in self.nodes]
+        # The spare bit stands for whatever else an unexplored node may turn out to hold.
+        anything = (2 << max(map(int.bit_length, own), default=0)) - 1
+        order, known = self._leaves_first(), self._terms
+        least = _fixed_point(order, own.copy())
+        most = _fixed_point(order, [v if n in known else anything for n, v in enumerate(least)])
+        open_for = [upper & ~lower for upper, lower in zip(most, least, strict=True)]
+        wanted = set()
+        # The roots come first, as the terms of a node that is wanted for everything.
+        pending: dict[int, int] = {-1: anything}
+        while pending:
+            number = next(iter(pending))
+            demand = pending.pop(number)
+            for term in known.get(number, ()) if number >= 0 else self._roots:
+                tests = demand
+                for each in term if len(term) > 1 else ():
+                    tests &= most[each]
+                for each in term:
+                    if new := tests & open_for[each]:
+                        open_for[each] ^= new
+                        wanted.add(each)
+                        pending[each] = pending.get(each, 0) | new
+        self._frontier = wanted.difference(known)
 
     def solve(self, direct: Mapping[Node, int]) -> "Solution":
         """`direct` gives the tests that depend on a node by themselves."""
         own = [direct.get(node, 0) for node in self.nodes]
-        values = own.copy()
-        order = [(number, self._terms[number]) for number in self._leaves_first()]
-        changed = True
-        while changed:
-            changed = False
-            for number, terms in order:
-                value = values[number]
-                for term in terms:
-                    tests = values[term[0]]
-                    if tests:
-                        for other in term[1:]:
-                            tests &= values[other]
-                        value |= tests
-                if value != values[number]:
-                    values[number], changed = value, True
-        return Solution(self, own, values)
+        return Solution(self, own, _fixed_point(self._leaves_first(), own.copy()))
 
     def _term(self, term: Term) -> tuple[int, ...]:
         if isinstance(term, list):
@@ -104,20 +136,39 @@ class Graph:
             self.nodes.append(node)
         return number
 
-    def _leaves_first(self) -> Iterator[int]:
-        seen = set(range(len(self._terms), len(self.nodes)))
-        stack: list[tuple[int, Iterator[int]]] = [(-1, iter(range(len(self._terms))))]
+    def _leaves_first(self) -> Order:
+        known = self._terms
+        order, seen = [], {n for n in range(len(self.nodes)) if not known.get(n)}
+        stack: list[tuple[int, Iterator[int]]] = [(-1, iter(known))]
         while stack:
             number, children = stack[-1]
             for child in children:
                 if child not in seen:
                     seen.add(child)
-                    stack.append((child, chain.from_iterable(self._terms[child])))
+                    stack.append((child, chain.from_iterable(known[child])))
                     break
             else:
                 stack.pop()
-                if stack and self._terms[number]:
-                    yield number
+                if stack:
+                    order.append((number, known[number]))
+        return order
+
+
+def _fixed_point(order: Order, values: list[int]) -> list[int]:
+    changed = True
+    while changed:
+        changed = False
+        for number, terms in order:
+            value = values[number]
+            for term in terms:
+                tests = values[term[0]]
+                if tests:
+                    for other in term[1:]:
+                        tests &= values[other]
+                    value |= tests
+            if value != values[number]:
+                values[number], changed = value, True
+    return values
 
 
 class Solution:
@@ -173,7 +224,7 @@ class Solution:
                         following[child].append((number, onward))
 
     def _ways_on(self, number: int) -> list[tuple[int, int]]:
-        terms = sorted(self._graph._terms[number], key=self._order)
+        terms = sorted(self._graph._terms.get(number, ()), key=self._order)
         return [(term[0], value) for term in terms if (value := self._value(term))]
 
     def _trace_back(
