@@ -8,7 +8,6 @@ from statistics import fmean, median
 from benchmarks.selection import figures
 from benchmarks.selection.figures import series
 from benchmarks.selection.results import Document
-from benchmarks.selection.speed import RECORD
 from benchmarks.selection.spelling import SECONDS, amount, figure_text, table
 from benchmarks.selection.targets import (
     BYTES,
@@ -86,16 +85,18 @@ def recording(documents: Mapping[str, Document]) -> str:
         return f"{figure_text(figure, PERCENT)}; {amount(round(size), BYTES)}"
 
     rows = []
-    for name, document in documents.items():
-        entries = document[RECORD]
+    cases = ((name, *case) for name, document in documents.items() for case in document.items())
+    for name, case, entries in cases:
         if "failure" in entries[PLAIN.name]:
-            rows.append((name, "failed", *[""] * (2 + len(RECORDERS))))
+            rows.append((name, case, "failed", *[""] * (2 + len(RECORDERS))))
             continue
         cpu, peak = (median(series(entries[PLAIN.name], key).values()) for key in ("cpu", "peak"))
         plain = (amount(cpu, SECONDS), amount(peak, MEGABYTES))
         each_test = f"{amount(seconds_per_test(entries) * 1000, COUNT)} ms"
-        rows.append((name, *plain, each_test, *(cell(entries, tool) for tool in RECORDERS)))
-    return table(("Subject", "Plain CPU", "Memory", "A test", *(e.name for e in RECORDERS)), rows)
+        rows.append((name, case, *plain, each_test, *(cell(entries, tool) for tool in RECORDERS)))
+    return table(
+        ("Subject", "Case", "Plain CPU", "Memory", "A test", *(e.name for e in RECORDERS)), rows
+    )
 
 
 def times(documents: Mapping[str, Document], clock: str) -> str:

@@ -4,20 +4,19 @@ from functools import partial
 
 from benchmarks.selection.processes import Cost, Failure
 from benchmarks.selection.results import Document
-from benchmarks.selection.rig import Rig
+from benchmarks.selection.rig import Observation, Rig
 from benchmarks.selection.stamps import emptied
 from benchmarks.selection.stand import Contest, Stand, sample
 from benchmarks.selection.tools import OURS, PLAIN, RECORDERS, STATIC, TOOLS
 
-RECORD, START = "from nothing", "start"
+RECORD, RECORD_AGAIN, START = "from nothing", "again", "start"
 UNCHANGED, EDITED, UNCACHED = "no change", "one function", "one function, no cache"
 # Telling 1% from noise takes many pairs, and each is quick.
 STARTS_PER_ROUND = 20
 
 
 def recording(stand: Stand) -> None:
-    def record(rig: Rig) -> Document:
-        seen = stand.record(rig)
+    def measured(rig: Rig, seen: Observation) -> Document:
         return sample(
             seen.cost,
             tests=len(seen.outcomes),
@@ -26,7 +25,13 @@ def recording(stand: Stand) -> None:
             bytes=rig.baseline_bytes(),
         )
 
-    stand.contest("recording", (PLAIN, *RECORDERS), ready=False).measure(RECORD, record)
+    def again(rig: Rig) -> Document:
+        with rig.undoing():
+            return measured(rig, rig.execute(*rig.tool.record or rig.tool.run))
+
+    contest = stand.contest("recording", (PLAIN, *RECORDERS), ready=False)
+    contest.measure(RECORD, lambda rig: measured(rig, stand.record(rig)))
+    contest.measure(RECORD_AGAIN, again)
 
 
 def rerun(stand: Stand) -> None:

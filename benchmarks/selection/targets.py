@@ -9,7 +9,7 @@ from benchmarks.selection import figures
 from benchmarks.selection.figures import Figure, series
 from benchmarks.selection.ratios import Estimate, Statistic
 from benchmarks.selection.results import Document, Results
-from benchmarks.selection.speed import EDITED, RECORD, START, UNCACHED, UNCHANGED
+from benchmarks.selection.speed import EDITED, RECORD, RECORD_AGAIN, START, UNCACHED, UNCHANGED
 from benchmarks.selection.subjects import LARGE, LARGE_SUBJECTS, SMALL
 from benchmarks.selection.tools import (
     ACQUIT,
@@ -121,8 +121,10 @@ def bytes_per_test(entry: Document) -> dict[str, float]:
 def _recording(results: Results, clock: str) -> Iterator[Target]:
     cases = _cases(results, "recording", RECORD)
     for peer, limit in ((TESTMON, 0.2), (PRONGS, 1)):
-        overheads = _each(cases, partial(figures.of_overheads, ours=OURS, peers=[peer]))
-        yield Target(f"Recording overhead, against {peer.name}", limit, overheads)
+        for case in (RECORD, RECORD_AGAIN):
+            overhead = partial(figures.of_overheads, ours=OURS, peers=[peer])
+            overheads = _each(_cases(results, "recording", case), overhead)
+            yield Target(f"Recording overhead, {case}, against {peer.name}", limit, overheads)
     slow = {
         name: each for name, each in cases.items() if seconds_per_test(each) >= SLOW_TEST_SECONDS
     }

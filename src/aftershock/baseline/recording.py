@@ -55,3 +55,5 @@ class Recording(NamedTuple):
     split: Split | None = None
     elsewhere: Sequence[str] = ()
     sweep: Sweep | None = None
+    # By module, the stored form of the outlines that this process had to build.
+    outlines: Mapping[str, Mapping[str, bytes]] = {}

@@ -1,5 +1,6 @@
 """One pytest process's use of the engine. Whatever goes wrong here only makes more tests run."""
 
+import gc
 import os
 import threading
 import time
@@ -132,8 +133,8 @@ class Run:
         is_newer = any(notice.rule == Rule.BASELINE_NEWER for notice in self._rejected)
         if self._store and _records(options) and not is_newer:
             with doubts_into(self.notices):
-                self._outlining = Outlining(workspace, self._baseline)
-                harvest = Harvest(places, self._outlining.layout)
+                self.outlining = Outlining(workspace, self._baseline)
+                harvest = Harvest(places, self.outlining.layout)
                 config.add_cleanup(partial(self._close, harvest))
                 self.hooks = RecordingHooks(harvest, self.items)
                 config.pluginmanager.register(self.hooks)
@@ -247,6 +248,9 @@ class Run:
     def forget(self) -> None:
         """pytest ends with several garbage collections, which would each walk the analysis."""
         self._check = self._workspace = self._baseline = None
+        if self.is_idle:
+            # None of the project's code has run, so there is no garbage to learn anything from.
+            gc.freeze()
 
     def save(self, recordings: Sequence[Recording]) -> None:
         if self._store is None or self._workspace is None or self.hooks is None:
@@ -270,7 +274,7 @@ class Run:
                 check,
                 origin,
                 recordings,
-                self._outlining,
+                self.outlining,
                 afresh=self.is_record_run,
             )
         self.notices += map(not_saved, failures)

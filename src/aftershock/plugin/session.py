@@ -228,7 +228,11 @@ class Session:
         crashed = {items.id_from_root(test): Due(FAILED) for test in self._crashed} if items else {}
         due = {**recording.due, **crashed}
         return recording._replace(
-            due=due, split=self._split, elsewhere=self._elsewhere, sweep=self._sweep
+            due=due,
+            split=self._split,
+            elsewhere=self._elsewhere,
+            sweep=self._sweep,
+            outlines=self._run.outlining.built,
         )
 
     def _write_report(self, file: Path, outcome: Outcome, session: pytest.Session) -> None:

@@ -110,8 +110,12 @@ class Harvest:
             self.recorder.stop()
 
     def _follow_preloaded(self) -> None:
+        if not self._preloaded:
+            return
         functions: dict[str, list[CodeType]] = defaultdict(list)
-        for each in gc.get_objects() if self._preloaded else ():
+        # Frozen objects are not listed.
+        gc.unfreeze()
+        for each in gc.get_objects():
             if type(each) is FunctionType:
                 kind, path = self._places.of_code(each.__code__.co_filename)
                 if kind == PROJECT:

@@ -16,7 +16,7 @@ class Outlining:
     def __init__(self, workspace: Workspace, baseline: Baseline | None) -> None:
         self._workspace = workspace
         self._baseline = baseline
-        self._parts: dict[str, dict[str, bytes]] = {}
+        self.built: dict[str, dict[str, bytes]] = {}
 
     def layout(self, path: str) -> Layout:
         with suppress(Doubt):
@@ -24,8 +24,8 @@ class Outlining:
         return Baseline(self._build(path), 0).layout(path)
 
     def parts(self, path: str) -> dict[str, bytes]:
-        if path in self._parts:
-            return self._parts[path]
+        if path in self.built:
+            return self.built[path]
         baseline, digest = self._baseline, self._workspace.tree.digests.get(path)
         if baseline and baseline.summary.digests.get(path) == digest:
             return baseline.outline_parts(path) or self._build(path)
@@ -33,5 +33,5 @@ class Outlining:
 
     def _build(self, path: str) -> dict[str, bytes]:
         with collector_paused():
-            self._parts[path] = outline_parts(path, build_outline(self._workspace.read(path)))
-        return self._parts[path]
+            self.built[path] = outline_parts(path, build_outline(self._workspace.read(path)))
+        return self.built[path]

@@ -98,9 +98,10 @@ class Revision:
         loaded = {path for each in recordings for path in each.modules}
         self._workspace.tree.watch(loaded)
         self.used_files |= loaded
+        built = {path: parts for each in recordings for path, parts in each.outlines.items()}
         for path in loaded:
             if model.OUTLINE + path not in self._parts:
-                self._parts |= outlining.parts(path)
+                self._parts |= built.get(path) or outlining.parts(path)
         imported = {path for each in recordings for path in each.imported}
         for module, tests in self._late.items():
             for test, reason in tests.items() if module not in imported else ():
