@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aftershock.rules import Doubt, Rule
@@ -14,12 +14,14 @@ def plain_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in hook_variables}
 
 
-def start(folder: Path, *words: str) -> subprocess.Popen[bytes]:
+def start(
+    folder: Path, *words: str, environment: Mapping[str, str] | None = None
+) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             ["git", "--no-optional-locks", *words],
             cwd=folder,
-            env=plain_environment(),
+            env=plain_environment() if environment is None else environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -30,7 +32,7 @@ def start(folder: Path, *words: str) -> subprocess.Popen[bytes]:
 
 
 def run(folder: Path, *words: str) -> subprocess.CompletedProcess[bytes]:
-    return _finish(start(folder, *words))
+    return finish(start(folder, *words))
 
 
 def output(folder: Path, *words: str) -> bytes:
@@ -39,7 +41,7 @@ def output(folder: Path, *words: str) -> bytes:
 
 def outputs(folder: Path, *commands: Sequence[str]) -> list[bytes]:
     """Run some commands side by side."""
-    results = list(map(_finish, [start(folder, *words) for words in commands]))
+    results = list(map(finish, [start(folder, *words) for words in commands]))
     for words, done in zip(commands, results, strict=True):
         if done.returncode:
             cause = f"git {words[0]} failed ({_complaint(done)})"
@@ -85,9 +87,11 @@ def merge_base(root: Path, ref: str, commit: str, head: str) -> str:
     raise Doubt(Rule.NO_MERGE_BASE, f"'{ref}' and the head share no history", remedy)
 
 
-def _finish(process: subprocess.Popen[bytes]) -> subprocess.CompletedProcess[bytes]:
+def finish(
+    process: subprocess.Popen[bytes], text: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
     with process:
-        streams = process.communicate()
+        streams = process.communicate(text)
     return subprocess.CompletedProcess(process.args, process.returncode, *streams)
 
 

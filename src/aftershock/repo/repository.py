@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aftershock.errors import UserError
-from aftershock.repo.git import plain_environment
+from aftershock.repo import git
+from aftershock.rules import Doubt
 
 # A larger file is never read. It counts as changed throughout.
 MAX_FILE_BYTES = 4_000_000
@@ -35,7 +36,7 @@ class Repository:
         """The repository that holds a folder."""
         if _is_git_folder(folder):
             return cls(folder)
-        done = start_git(folder, ["rev-parse", "--show-toplevel"], plain_environment())
+        done = start_git(folder, ["rev-parse", "--show-toplevel"], git.plain_environment())
         if done.returncode:
             raise UserError(
                 f"git finds no repository at {folder}",
@@ -48,7 +49,7 @@ class Repository:
         """`may_fail` allows status 1, by which some commands answer no."""
         environment = {
             name: value
-            for name, value in plain_environment().items()
+            for name, value in git.plain_environment().items()
             if not name.endswith("_PATHSPECS")
         }
         # A mirror that has gone missing must not be mistaken for a repository above it.
@@ -138,12 +139,9 @@ def start_git(
     if not folder.is_dir():
         raise UserError(f"{folder} is no folder")
     try:
-        return subprocess.run(
-            ["git", *words], cwd=folder, env=environment, input=text, capture_output=True
-        )
-    except OSError as error:
-        cause = f"git could not be started ({error.strerror})"
-        raise UserError(cause, "Install git and put it on PATH.") from None
+        return git.finish(git.start(folder, *words, environment=environment), text)
+    except Doubt as doubt:
+        raise UserError(doubt.notice.cause, doubt.notice.remedy) from None
 
 
 def is_one_line(name: str) -> bool:
