@@ -168,6 +168,9 @@ class Baseline:
                 raise corrupt(error) from None
         return self._outlines[path]
 
+    def forget_outlines(self) -> None:
+        self._outlines.clear()
+
     def _decode(self, name: str) -> Any:
         return decode(self.parts, name)
 

@@ -45,6 +45,10 @@ class OutlineCache:
             self._outlines[key] = outline
         return self._outlines[key]
 
+    def forget(self) -> None:
+        self._outlines.clear()
+        self._unsaved.clear()
+
     @contextmanager
     def backed_by(self, find_folder: Callable[[], Path | None] | None) -> Iterator[None]:
         """Use a file too. All in it can be derived again, so an error costs only time."""

@@ -208,9 +208,13 @@ class Run:
             self._unrecorded(),
             own_imports(),
             collector_paused(),
-            workspace.outlines.backed_by(self._cache_folder),
         ):
-            yield
+            with workspace.outlines.backed_by(self._cache_folder):
+                yield
+                if self._check is not None:
+                    self._check.shed()
+            # Each of the tests' garbage collections would walk all that was kept.
+            workspace.outlines.forget()
         if self.plan.everything:
             self.plan.skipped_files = set()
 
@@ -248,6 +252,8 @@ class Run:
     def forget(self) -> None:
         """pytest ends with several garbage collections, which would each walk the analysis."""
         self._check = self._workspace = self._baseline = None
+        if self.hooks is not None:
+            self.outlining.forget()
         if self.is_idle:
             # None of the project's code has run, so there is no garbage to learn anything from.
             gc.freeze()

@@ -72,9 +72,7 @@ class Harvest:
             raise recorder.failure
         for trace in recorder.traces:
             self._adopt_children(trace)
-        traces = [
-            t for t in recorder.traces if t.lines or t.facts or t.uses or t.kind == facts.TEST
-        ]
+        traces = [t for t in recorder.traces if t.kind == facts.TEST or not t.is_empty()]
         position = {trace: number for number, trace in enumerate(traces)}
         loaded = list(self._places.loaded_modules())
         libraries = {_library_name(name, file): (file, kind) for name, file, kind, _ in loaded}
@@ -98,9 +96,7 @@ class Harvest:
             },
             sorted(self._places.copies_used),
         )
-        # The audit hook keeps the recorder alive, and pytest's last collections would walk it all.
-        recorder.traces.clear()
-        recorder.tracer.codes.clear()
+        recorder.forget()
         return recording
 
     def _stop(self) -> None:

@@ -63,6 +63,12 @@ class Recorder:
         for trace in self.traces:
             trace.settle()
 
+    def forget(self) -> None:
+        """The audit hook keeps a recorder alive, and pytest's last collections would walk it."""
+        for each in (self.traces, self._shared, self.layouts):
+            each.clear()
+        self.tracer.forget()
+
     def fail(self, error: Exception) -> None:
         """A bug of ours must not fail a test. Nor may what was recorded be trusted after it."""
         if isinstance(error, RecursionError):
@@ -250,10 +256,23 @@ class Recorder:
             unit = layout.statement_at(line)
             if unit != trace.unit and self.current() is trace:
                 self._flush()
-                trace = self._stack[-1] = self.shared(facts.IMPORT, path, unit)
+                trace = self._stack[-1] = self._after(trace, unit)
                 self._modules[-1] = (frame, path, trace)
                 if unit == layout.last and (code := self._code_of(frame)) and code.is_long:
                     self.tracer.mute_lines(code)
+
+    def _after(self, trace: Trace, unit: int) -> Trace:
+        """Most statements run none of the project's code, and can pass their trace on."""
+        key = (trace.kind, trace.name, unit)
+        if trace.unit < 0 or key in self._shared or not trace.is_empty() or self._is_rerun(trace):
+            return self.shared(*key)
+        self._shared[key] = self._shared.pop((trace.kind, trace.name, trace.unit))
+        trace.unit = unit
+        return trace
+
+    def _is_rerun(self, trace: Trace) -> bool:
+        """Whether an outer import of the same module is in this statement too."""
+        return self._stack.count(trace) > 1
 
     def catch_up(self) -> None:
         """Find the statement being run, for a tracer that reports no lines."""

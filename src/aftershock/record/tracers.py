@@ -77,6 +77,10 @@ class Tracer:
     def stop(self) -> None:
         raise NotImplementedError
 
+    def forget(self) -> None:
+        self.codes.clear()
+        self.held.clear()
+
 
 class Monitor(Tracer):
     """Each line reports once and is then switched off, until the next boundary.
@@ -163,6 +167,7 @@ class Monitor(Tracer):
         for code in (*self._spied, *(each.code for each in self.codes.values())):
             monitoring.set_local_events(self._tool, code, 0)
         monitoring.free_tool_id(self._tool)
+        self._events.clear()
 
     def _hold(self, code: Code) -> None:
         # What goes on without being entered has to report its lines.

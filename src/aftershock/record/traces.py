@@ -101,6 +101,9 @@ class Trace:
         # Functions and facts of work that was done elsewhere, or beneath a memo.
         self.inherited: Work = set()
 
+    def is_empty(self) -> bool:
+        return not (self.lines or self.facts or self.uses or self.inherited)
+
     def settle(self) -> None:
         spilt = (each.work for each in self.inherited if isinstance(each, Spill))
         for work in self.inherited.union(*spilt):

@@ -31,6 +31,10 @@ class Outlining:
             return baseline.outline_parts(path) or self._build(path)
         return self._build(path)
 
+    def forget(self) -> None:
+        self._baseline = None
+        self.built.clear()
+
     def _build(self, path: str) -> dict[str, bytes]:
         with collector_paused():
             self.built[path] = outline_parts(path, build_outline(self._workspace.read(path)))

@@ -356,8 +356,8 @@ class Project:
 
 
 @lru_cache(maxsize=65536)
-def prefixes_before(chain: str, word: str) -> list[str]:
+def prefixes_before(chain: str, word: str) -> tuple[str, ...]:
     """What precedes each place where a word stands in a chain: "" at the start of one."""
     spec, names = split_chain(chain)
     start = "" if spec is None else f"{spec}:"
-    return [start + ".".join(names[:place]) for place, name in enumerate(names) if name == word]
+    return tuple(start + ".".join(names[:at]) for at, name in enumerate(names) if name == word)

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from aftershock.baseline.model import Baseline
 from aftershock.select import observing
-from aftershock.select.graph import Solution, Why, members
+from aftershock.select.graph import Graph, Solution, Why, members
 from aftershock.select.impact import Impact
 from aftershock.select.suite import file_of
 from aftershock.select.workspace import Workspace
 
 if TYPE_CHECKING:
+    from aftershock.outline.diff import Difference
     from aftershock.select.analysis import Analysis
 
 
@@ -36,6 +37,7 @@ class RecordCheck:
         self.affected: dict[str, Why] = {}
         # By module: tests that are affected unless collection has imported it.
         self.unless_loaded: dict[str, dict[str, Why]] = {}
+        self._kept: dict[str, Difference] = {}
         self.differs = not observing.is_unchanged(workspace, summary, self.environment)
         if self.differs:
             self._analyse()
@@ -45,6 +47,17 @@ class RecordCheck:
         from aftershock.select.analysis import Analysis
 
         return Analysis(self._workspace, self.baseline)
+
+    def difference(self, path: str) -> "Difference":
+        return self._kept[path] if path in self._kept else self.analysis.difference(path)
+
+    def shed(self) -> None:
+        """Keep only what it takes to carry the baseline forward."""
+        recorded = filter(self.baseline.outline_parts, self.impact.changed)
+        self._kept = {path: self.difference(path) for path in recorded}
+        self.impact, self.solution = self.impact._replace(graph=Graph(), seeds=[]), None
+        vars(self).pop("analysis", None)
+        self.baseline.forget_outlines()
 
     def files_to_collect(self) -> set[str]:
         tests = (test for each in (self.affected, *self.unless_loaded.values()) for test in each)

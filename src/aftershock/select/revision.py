@@ -79,7 +79,7 @@ class Revision:
 
     def _move(self, path: str, check: RecordCheck) -> None:
         """Renumber a changed file's lines and units. Whoever ran a changed one is due already."""
-        difference = check.analysis.difference(path)
+        difference = check.difference(path)
         is_trusted = check.baseline.summary.digests.get(path) != UNKNOWN
         move, pairs = difference.line_mover(), difference.pairs if is_trusted else {}
         moved = {lines: move(lines) if is_trusted else 0 for lines, _ in check.baseline.lines(path)}
