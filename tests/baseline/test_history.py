@@ -192,3 +192,14 @@ def test_late_import_that_fails_keeps_its_other_users_due_after_a_stopped_run(co
     cold.edit("shop/late.py", "X = 1", "X = 1 / 0")
     assert cold.impact("-x").failed == {"test_first"}
     assert cold.impact().failed == {"test_first", "test_second"}
+
+
+def test_statements_that_shared_a_line_are_followed_after_a_split(empty):
+    module = "def two():\n    return 1\nA = 0; B = two()\n"
+    test = "from m import B\ndef test_b():\n    assert B == 1\n"
+    empty.write({"pytest.ini": "[pytest]\npythonpath = .\n", "m.py": module, "test_m.py": test})
+    empty.commit().record()
+    empty.edit("m.py", "; ", "\n")
+    empty.impact()
+    empty.edit("m.py", "return 1", "return 2")
+    assert empty.impact().failed == {"test_b"}

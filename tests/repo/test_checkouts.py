@@ -8,6 +8,8 @@ import pytest
 from projects import Project, posix_only
 from sample import ALL, BREAK_TAX, FILES, NEW_TEST, TOUCH_GREET, TOUCH_TAX
 
+from aftershock.repo.tree import WorkingTree
+
 USES_RATES = """
     from vendor import rates
 
@@ -216,3 +218,8 @@ def test_odd_names_of_the_checkout_a_test_file_and_its_cases(tmp_path, mode):
     settle(project.write(FILES | {"tests/a b/test_é-1.py": tests}), mode).edit(*TOUCH_TAX)
     assert len(project.impact().outcomes) == 4
     assert project.impact().ran == set()
+
+
+def test_virtualenv_that_ignores_itself_is_no_change(either):
+    either.write({".venv/.gitignore": "*\n", ".venv/pyvenv.cfg": "home = /usr/bin\n"})
+    assert not WorkingTree(either.root).ignored

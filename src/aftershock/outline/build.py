@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from aftershock.outline import model, vocabulary
 from aftershock.outline.expressions import Facts, FileContext, dotted, head, literal_text, storage
 from aftershock.outline.memos import find_memos, note_fillers
-from aftershock.outline.model import Outline, qualify
+from aftershock.outline.model import Outline, extend_chain, qualify
 from aftershock.outline.scopes import Draft, Scope
 from aftershock.outline.statements import (
     TRIES,
+    aliased_type,
     dormancy,
     imported_names,
     is_filler,
@@ -24,6 +25,8 @@ from aftershock.outline.texts import mentions, requested, text_hash
 MAX_BYTES = 4_000_000
 TOO_LARGE = f"is over {MAX_BYTES // 1_000_000} MB"
 TOO_DEEP = "is nested too deeply"
+# Stands for a member in the docstrings below fields, which only a library's base class may read.
+FIELDS = "<fields>"
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 COMPOUND = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Match)
@@ -94,7 +97,7 @@ class _Builder:
             for name in draft.facts.stores
         )
         units = [draft.finish(bound, self.file.modules) for draft in self.drafts]
-        memos, gained = find_memos(self.scopes)
+        memos, gained = find_memos(self.scopes, [d for d in self.drafts if d.scope is None])
         for index, draft in enumerate(self.drafts):
             if flags := gained.get(id(draft)):
                 units[index] = units[index]._replace(flags=units[index].flags | flags)
@@ -120,7 +123,7 @@ class _Builder:
     # Statements that run at import.
 
     def _block(self, statements: Sequence[ast.stmt], place: Place) -> None:
-        for node in statements:
+        for before, node in zip((None, *statements), statements, strict=False):
             if isinstance(node, Function):
                 self._function(node, place)
             elif isinstance(node, ast.ClassDef):
@@ -131,6 +134,11 @@ class _Builder:
                 self._guard(node, place)
             elif not is_filler(node):
                 self._plain(node, place)
+                if before and before.end_lineno == node.lineno and self.drafts[-1].facts.calls:
+                    # What it runs is recorded for the statement before it.
+                    self.drafts[-1].facts.shape.append(";")
+            elif place.owner and isinstance(before, ast.AnnAssign) and isinstance(node, ast.Expr):
+                self._describe(node, place.parent, f"{place.owner}.{FIELDS}")
 
     def _imports(self, node: ast.Import | ast.ImportFrom, place: Place) -> None:
         for alias, (name, chain, loads) in zip(node.names, imported_names(node), strict=True):
@@ -144,7 +152,7 @@ class _Builder:
             draft.facts.stores.append(name)
             draft.facts.types.add(chain)
             draft.origins, draft.loads = [chain], loads
-            self.file.renamed[name] = alias.name
+            self.file.renamed[name], self.file.origins[name] = alias.name, chain
             self.lazy_annotations |= chain == "__future__:annotations"
             if isinstance(node, ast.Import):
                 self.file.modules.add(name)
@@ -164,6 +172,7 @@ class _Builder:
             self._block(block, Place(index, number, place.owner, f"{context}/{number}", flags))
 
     def _plain(self, node: ast.stmt, place: Place) -> None:
+        alias = aliased_type(node)
         if isinstance(node, ast.AnnAssign) and not place.owner:
             self._hints(node, [node.annotation], [dotted(node.target)], place.parent, "")
             if node.value is None:
@@ -178,6 +187,8 @@ class _Builder:
         else:
             facts.scan(node)
         _note_effect(node, draft)
+        facts.scan_quoted([alias] if alias else ())
+        facts.flags |= model.DEFERS if type(node).__name__ == "TypeAlias" else 0
         if isinstance(node, ast.Assign | ast.AnnAssign) and (value := node.value):
             draft.origins = sources_of(value)
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
@@ -223,8 +234,12 @@ class _Builder:
         self._body(node, draft, index, None)
 
     def _docstring(self, node: Function | ast.ClassDef | ast.Module, parent: int, of: str) -> None:
-        if (text := ast.get_docstring(node, clean=False)) is not None:
-            draft = self._draft(model.DOC, node.body[0], parent, -1)
+        if node.body and isinstance(node.body[0], ast.Expr):
+            self._describe(node.body[0], parent, of)
+
+    def _describe(self, node: ast.Expr, parent: int, of: str) -> None:
+        if (text := literal_text(node.value)) is not None:
+            draft = self._draft(model.DOC, node, parent, -1)
             draft.owner = of
             draft.facts.shape.append(text)
             if ">>> " in text:
@@ -273,14 +288,16 @@ class _Builder:
                 facts.flags |= model.PROPERTY
             if name.startswith("abstract"):
                 facts.flags |= model.ABSTRACT
-            if not (vocabulary.is_transparent(chain) or vocabulary.is_transparent(name)):
+            root, _, rest = chain.partition(".")
+            if not vocabulary.is_transparent(extend_chain(self.file.origins.get(root, root), rest)):
                 cached = model.CACHED if vocabulary.CACHE_NAME.search(f"{chain} {name}") else 0
                 facts.flags |= model.RISKY | model.DECORATED | cached
                 draft.effects += [chain] if chain else []
 
     def _scan_class_header(self, node: ast.ClassDef, draft: Draft) -> None:
         self._scan_decorators(node, draft)
-        draft.facts.scan_types(node.bases)
+        for base in node.bases:
+            draft.facts.scan_used(base)
         draft.facts.scan(node.keywords)
 
     def _scan_function_header(self, node: Function, draft: Draft) -> None:
@@ -298,6 +315,7 @@ class _Builder:
         arguments = node.args
         scope.parameters = [each.arg for each in parameters_of(arguments)]
         scope.locals.update(scope.parameters)
+        scope.gathered = [each.arg for each in (arguments.vararg, arguments.kwarg) if each]
         positional = [*arguments.posonlyargs, *arguments.args]
         defaults = [
             *zip(reversed(positional), reversed(arguments.defaults), strict=False),
@@ -362,6 +380,7 @@ class _Builder:
                 facts.shape += (name, chain, *loads)
                 facts.stores.append(name)
                 facts.types.add(chain)
+                self.file.origins.setdefault(name, chain)
                 draft.loads += loads
                 scope.imports.setdefault(name, []).append(chain)
         else:

@@ -15,6 +15,7 @@ _PROSE = re.compile(r"^[^\[]*\w\s+\w")
 _IGNORED_FIELDS = ("ctx", "kind", "type_comment", "str")
 _FIELDS: dict[type, tuple[str, ...]] = {}
 _INERT_NODES = (ast.Tuple, ast.List, ast.Dict, ast.Assign, ast.Pass, ast.Expr)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _CAPTURES = (ast.MatchAs, ast.MatchStar, ast.ExceptHandler)
 
 
@@ -25,6 +26,8 @@ class FileContext:
         # The original name behind each imported one, and those that `import` binds to modules.
         self.renamed: dict[str, str] = {}
         self.modules: set[str] = set()
+        # The chain that each imported name stands for.
+        self.origins: dict[str, str] = {}
         # In `__getattr__`, the parameter with a name that some other code has spelt.
         self.forwarded: str | None = None
 
@@ -89,6 +92,8 @@ class Facts:
                 self.flags |= RISKY
                 if node.attr != "__doc__" or type(node.ctx) is ast.Load:
                     self.attrs.add(node.attr)
+                if node.attr in ("f_globals", "__globals__"):
+                    self.attrs.add(vocabulary.computed(node.attr))
                 self._chain(node, self.values, stack)
                 if type(node.ctx) is not ast.Load:
                     note("=")
@@ -108,10 +113,20 @@ class Facts:
         self.scan(list(nodes))
         self.values = values
 
+    def scan_used(self, node: ast.expr) -> None:
+        """Scan what is only compared with or derived from. A call in it still hands things on."""
+        if dotted(node.value if type(node) is ast.Subscript else node):
+            self.scan_types([node])
+        else:
+            self.scan(node)
+
     def scan_annotations(self, nodes: Iterable[ast.expr | None]) -> None:
         nodes = list(nodes)
         self.scan_types(nodes)
-        # A type may be quoted, but what Literal, Annotated or a call holds is data.
+        self.scan_quoted(nodes)
+
+    def scan_quoted(self, nodes: Iterable[ast.expr | None]) -> None:
+        """A type may be quoted, but what Literal, Annotated or a call holds is data."""
         pending: list[ast.AST] = list(filter(None, nodes))
         while pending:
             node = pending.pop()
@@ -165,20 +180,37 @@ class Facts:
         if type(function) is ast.Attribute:
             name = function.attr
             self.methods.add(name)
-            if vocabulary.is_mutator(name):
-                self._write(function.value)
-            if name == "get" and dotted(function.value) == "sys.modules" and arguments:
-                self._module_lookup(arguments[0])
+            self._method(function, arguments)
         elif type(function) is ast.Name:
             name = self.file.renamed.get(function.id, function.id)
-        if name in vocabulary.LOOKUP_FUNCTIONS:
+        if name in vocabulary.PATCHING_FUNCTIONS and (last := _last_name(arguments)):
+            self.attrs.update((last, vocabulary.computed("patch")))
+        if name == "__setattr__" and len(arguments) == 3:
+            arguments = self._attribute_lookup(name, node, stack)
+        elif name in vocabulary.LOOKUP_FUNCTIONS:
             arguments = self._lookup(name, node, stack)
+        elif name == "locals":
+            self.attrs.add(vocabulary.computed(name))
         stack += arguments
         for keyword in node.keywords:
             self.shape.append(f"'{keyword.arg}")
             stack.append(keyword.value)
             if keyword.arg == "autouse" and getattr(keyword.value, "value", True):
                 self.flags |= AUTOUSE
+            elif keyword.arg and name in vocabulary.KEYWORD_FUNCTIONS:
+                self.attrs.add(keyword.arg)
+
+    def _method(self, method: ast.Attribute, arguments: list[ast.expr]) -> None:
+        name, receiver = method.attr, method.value
+        if vocabulary.is_mutator(name):
+            is_keyed = arguments and name in ("pop", "setdefault")
+            self._write(ast.Subscript(receiver, arguments[0]) if is_keyed else receiver)
+        elif name == "get" and dotted(receiver) == "sys.modules" and arguments:
+            self._module_lookup(arguments[0])
+        elif name in vocabulary.ATTRIBUTE_METHODS and arguments:
+            key = arguments[-1]
+            if literal_text(key) is None and dotted(key) != self.file.forwarded:
+                self.attrs.add(vocabulary.computed("getattr"))
 
     def _lookup(self, name: str, call: ast.Call, stack: list[Any]) -> list[ast.expr]:
         """Note a call that looks something up by name. Return the arguments still to scan."""
@@ -207,7 +239,9 @@ class Facts:
         subject, key = call.args[:2]
         attribute = literal_text(key)
         # monkeypatch.setattr and patch.object are undone when the test ends.
-        writes = name in ("setattr", "delattr") and type(call.func) is ast.Name
+        writes = name == "__setattr__" or (
+            name in ("setattr", "delattr") and type(call.func) is ast.Name
+        )
         if attribute is None or not attribute.isidentifier():
             is_forwarded = (
                 dotted(key) == self.file.forwarded or dotted(subject) in self.file.modules
@@ -241,20 +275,17 @@ class Facts:
                 self._write(node)
             elif dotted(node.value) == "sys.modules":
                 self._module_lookup(node.slice)
-        elif kind is ast.comprehension:
-            # Its variables are its own: they must not hide a global from the function around it.
-            outer, self.stores = self.stores, []
-            self.scan(node.target)
-            self.stores = outer
-            stack += (node.iter, node.ifs, node.is_async)
+        elif kind in _COMPREHENSIONS:
+            self._comprehension(node, stack)
             return
         elif kind is ast.Compare and type(node.ops[0]) in (ast.Is, ast.IsNot):
-            self.scan_types([node.left, *node.comparators])
+            for each in (node.left, *node.comparators):
+                self.scan_used(each)
             stack.append(node.ops)
             return
         elif kind is ast.Yield or kind is ast.YieldFrom:
             self.flags |= GENERATOR
-        elif kind is ast.Lambda or kind is ast.GeneratorExp or kind is ast.Await:
+        elif kind is ast.Lambda or kind is ast.Await:
             self.flags |= DEFERS
         elif kind is ast.AugAssign and type(node.target) is ast.Name:
             self.values.add(node.target.id)
@@ -273,6 +304,32 @@ class Facts:
             fields = _FIELDS[kind] = tuple(f for f in node._fields if f not in _IGNORED_FIELDS)
         for field in fields:
             stack.append(getattr(node, field, None))
+
+    def _comprehension(self, node: Any, stack: list[Any]) -> None:
+        """Its variables are its own, whatever their names mean around it."""
+        self.flags |= DEFERS if type(node) is ast.GeneratorExp else 0
+        around = self.calls, self.values, self.types, self.stores
+        self.calls, self.values, self.types, self.stores = set(), set(), set(), []
+        self.scan([[each.target, each.is_async] for each in node.generators])
+        own, self.stores = self.stores, around[3]
+        first, *others = node.generators
+        results = [getattr(node, field, None) for field in ("elt", "key", "value")]
+        self.scan(results, first.ifs, [[each.iter, each.ifs] for each in others])
+        for outer, inner in zip(around[:3], (self.calls, self.values, self.types), strict=True):
+            outer.update(chain for chain in inner if chain.partition(".")[0] not in own)
+        self.calls, self.values, self.types = around[:3]
+        stack.append(first.iter)
+
+
+def _last_name(arguments: list[ast.expr]) -> str:
+    """`send` where the first argument is f"{module}.send"."""
+    path = arguments[0] if arguments else None
+    if type(path) is ast.JoinedStr and path.values:
+        end = literal_text(path.values[-1])
+    else:
+        end = literal_text(path.right) if type(path) is ast.BinOp else None
+    _, dot, name = (end or "").rpartition(".")
+    return name if dot and name.isidentifier() else ""
 
 
 def _package_of(call: ast.Call) -> str:

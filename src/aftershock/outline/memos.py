@@ -3,16 +3,37 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from aftershock.outline.model import BARE, CACHED, CLOSURE, DECORATED, GUARDED, RETURNS, Memo
+from aftershock.outline.model import (
+    AUGMENTS,
+    BARE,
+    CACHED,
+    CLOSURE,
+    DECORATED,
+    DEFERS,
+    GUARDED,
+    PLAIN,
+    RESULT,
+    RETURNS,
+    Memo,
+)
 from aftershock.outline.scopes import Draft, Scope
-from aftershock.outline.vocabulary import HARMLESS_CALLS, is_test_name
+from aftershock.outline.vocabulary import (
+    CONSTRUCTORS,
+    HARMLESS_CALLS,
+    KEEPER_NAME,
+    is_mutator,
+    is_test_name,
+)
 
 # Once these have stored a value, Python finds it without calling them again.
 FALLBACK_METHODS = ("__getattr__", "__missing__", "__get__")
 
 
-def find_memos(scopes: Sequence[Scope]) -> tuple[list[Memo], dict[int, int]]:
+def find_memos(
+    scopes: Sequence[Scope], import_time: Iterable[Draft]
+) -> tuple[list[Memo], dict[int, int]]:
     """Return the memos, and the flags that their headers gain, by the id of each header."""
+    kept = _handed_to_keepers(import_time)
     written = {id(scope): _written(scope) for scope in scopes}
     methods = defaultdict(list)
     for scope in scopes:
@@ -30,19 +51,24 @@ def find_memos(scopes: Sequence[Scope]) -> tuple[list[Memo], dict[int, int]]:
         if any(chain.partition(".")[0] in roots for chain in writes_globals):
             flags[id(outermost.header)] |= GUARDED
         is_fallback = scope.name in FALLBACK_METHODS and bool(written[id(scope)])
+        is_fallback |= scope.name == "__subclasshook__"
+        is_kept = (header.owner if scope.name in CONSTRUCTORS else scope.name) in kept
         if is_fallback:
             flags[id(header)] |= CACHED
         if scope is not outermost and header.facts.flags & CACHED:
             flags[id(outermost.header)] |= CACHED
         wrapped = header.facts.flags & (CACHED | DECORATED if scope is outermost else CACHED)
-        if writes_globals or wrapped or is_fallback:
+        if writes_globals or wrapped or is_fallback or is_kept:
             memos.append(Memo(header.start, ""))
         # A constructor checks what it has just set, unless it begins by asking if it has run.
-        if checked and (scope.name != "__init__" or scope.steps[0].checks):
-            changed = written[id(scope)].union(
-                *(written[id(callee)] for callee in _own_callees(scope, methods))
-            )
-            memos += _held_memos(scope, checked, changed)
+        shares_state = f"{scope.receiver}.__dict__" in written[id(scope)]
+        if checked and (scope.name != "__init__" or scope.steps[0].checks or shares_state):
+            callees = (scope, *_own_callees(scope, methods))
+            changed = set().union(*(written[id(callee)] for callee in callees))
+            if changed:
+                checked |= _asked_of_self(scope, checked, methods)
+                changed |= checked if shares_state and scope.name == "__init__" else set()
+                memos += _held_memos(scope, checked, changed, _stores(callees))
     return memos, flags
 
 
@@ -53,7 +79,8 @@ def note_fillers(scope: Scope, drafts: Sequence[Draft]) -> None:
     for step in bare_calls:
         for chain in step.effects:
             receiver, _, method = chain.rpartition(".")
-            if not receiver or method in HARMLESS_CALLS:
+            is_noted = is_mutator(method) and receiver != scope.receiver
+            if not receiver or method in HARMLESS_CALLS or is_noted:
                 continue
             if receiver == scope.receiver:
                 condition = drafts[step.parent].facts if drafts[step.parent].checks else None
@@ -65,6 +92,48 @@ def note_fillers(scope: Scope, drafts: Sequence[Draft]) -> None:
                 step.facts.writes.add(receiver)
             elif receiver.partition(".")[0] in set(scope.parameters) - {scope.receiver}:
                 step.mutates.append(receiver.partition(".")[0])
+
+
+def _handed_to_keepers(import_time: Iterable[Draft]) -> set[str]:
+    """The names in statements such as `rate = cached(build)` and `type Key = pick()`."""
+    names = set()
+    for facts in (draft.facts for draft in import_time if draft.kind == PLAIN):
+        if any(map(KEEPER_NAME.search, (*facts.calls, *facts.methods))):
+            names |= facts.values
+        names |= facts.calls if facts.flags & DEFERS and "TypeAlias" in facts.shape else set()
+    return names
+
+
+def _asked_of_self(
+    scope: Scope, checked: set[str], methods: dict[tuple[str, str], list[Scope]]
+) -> set[str]:
+    """`if not self.loaded` checks whatever that property reads."""
+    found = set()
+    for root, _, name in (chain.partition(".") for chain in checked):
+        asked = methods.get((scope.header.owner, name), ()) if root == scope.receiver else ()
+        for method in asked:
+            if not any(step.facts.writes or step.facts.flags & BARE for step in method.steps):
+                read = (c for s in method.steps for c in (*s.facts.values, *s.facts.types))
+                found |= {c for c in _state(read) if c.startswith(f"{root}.")}
+    return found
+
+
+def _stores(scopes: Iterable[Scope]) -> set[str]:
+    """The attributes whose own objects are changed, as by `self.cache[key] = value`."""
+    return _state(
+        chain
+        for scope in scopes
+        for step in filter(_stores_value, scope.steps)
+        for raw in step.facts.writes
+        for chain in scope.dealias(raw)
+        if RESULT not in chain and (raw not in step.facts.rebinds or chain.count(".") > 1)
+    )
+
+
+def _stores_value(step: Draft) -> bool:
+    facts = step.facts
+    is_assignment = "Assign" in facts.shape and not facts.flags & AUGMENTS
+    return is_assignment or not facts.methods.isdisjoint(("set", "setdefault", "put"))
 
 
 def _state(chains: Iterable[str]) -> set[str]:
@@ -86,9 +155,12 @@ def _checked(scope: Scope) -> set[str]:
         if facts.writes:
             # `self.x = self.x or compute()`
             found.update(chain for chain in facts.writes if facts.shape.count(chain) > 1)
+            if "IfExp" in facts.shape:
+                found.update(facts.writes & facts.values)
             found.update(chain for chain in facts.calls if chain.endswith(".setdefault"))
     # `found = self.store.fetch(key)`, and then `if found is None`.
-    asked = [step.facts.calls for step in scope.steps if not found.isdisjoint(step.facts.stores)]
+    fetching = [step.facts for step in scope.steps if not found.isdisjoint(step.facts.stores)]
+    asked = [facts.values if "getattr" in facts.calls else facts.calls for facts in fetching]
     return _state(found.union(*asked))
 
 
@@ -105,7 +177,9 @@ def _own_callees(scope: Scope, methods: dict[tuple[str, str], list[Scope]]) -> l
     return found
 
 
-def _held_memos(scope: Scope, checked: set[str], changed: set[str]) -> Iterator[Memo]:
+def _held_memos(
+    scope: Scope, checked: set[str], changed: set[str], stores: set[str]
+) -> Iterator[Memo]:
     checked_roots = {chain.partition(".")[0] for chain in checked}
     holders = defaultdict(list)
     for chain in sorted(changed):
@@ -113,11 +187,32 @@ def _held_memos(scope: Scope, checked: set[str], changed: set[str]) -> Iterator[
         home = scope.home(root)
         if home is None or root not in checked_roots or root in home.imports:
             continue
+        if root in home.gathered:
+            continue
         if home is not scope or root in scope.mutable_defaults:
             holders[CLOSURE if root in scope.nonlocals else root].append(attribute)
         elif root in scope.parameters and attribute:
             by_dict = attribute == "__dict__" or f"{root}.__dict__" in checked
             if chain in checked or by_dict:
                 holders[root].append(attribute)
+        elif root in scope.parameters and _is_own_store(scope, root, stores):
+            yield Memo(scope.header.start, root)
     for holder, attributes in holders.items():
-        yield Memo(scope.header.start, holder, [each for each in attributes if each])
+        named = [each for each in attributes if each]
+        yield Memo(
+            scope.header.start, holder, named, [n for n in named if f"{holder}.{n}" in stores]
+        )
+
+
+def _is_own_store(scope: Scope, name: str, stores: set[str]) -> bool:
+    """Whether a function that returns something fills a parameter's object itself."""
+    facts = [step.facts for step in scope.steps]
+    is_filled = any(
+        name in each.writes and not any(map(is_mutator, each.methods)) for each in facts
+    )
+    is_rebound = any(name in each.stores for each in facts)
+    return (
+        bool(scope.header.facts.flags & RETURNS)
+        and (is_filled or name in stores)
+        and not is_rebound
+    )

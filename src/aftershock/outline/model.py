@@ -13,7 +13,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 # Raise this when outlines change, and migrate the baseline, which stores them.
-FORMAT = 2
+FORMAT = 3
 
 # Kinds of unit. All but STEP run when the file is imported.
 IMPORT = "import"
@@ -109,6 +109,8 @@ class Memo(NamedTuple):
     # The local variable whose object keeps the work, or "" if that is a global or a decorator.
     holder: str
     attributes: Sequence[str] = ()
+    # Those of them whose objects it changes, as opposed to setting them.
+    stores: Sequence[str] = ()
 
 
 class Outline:

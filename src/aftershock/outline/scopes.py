@@ -16,6 +16,8 @@ class Scope:
         self.name = name
         self.outermost: Scope = parent.outermost if parent else self
         self.parameters: list[str] = []
+        # `*args` and `**kwargs`, whose objects are new in each call.
+        self.gathered: list[str] = []
         self.mutable_defaults: set[str] = set()
         # `self` or `cls`, and whether it is the class.
         self.receiver = ""

@@ -42,6 +42,16 @@ def sources_of(value: ast.expr) -> list[str]:
     return [chain] if chain.rpartition(".")[2].startswith("get") else []
 
 
+def aliased_type(node: ast.stmt) -> ast.expr | None:
+    """The value of a statement that may give a name to a type."""
+    if isinstance(node, ast.AnnAssign):
+        return node.value if dotted(node.annotation).endswith("TypeAlias") else None
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Subscript | ast.BinOp):
+        name = dotted(node.targets[0]).lstrip("_")
+        return node.value if name[:1].isupper() and not name.isupper() else None
+    return getattr(node, "value", None) if type(node).__name__ == "TypeAlias" else None
+
+
 def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
     a = arguments
     return [each for each in (*a.posonlyargs, *a.args, a.vararg, *a.kwonlyargs, a.kwarg) if each]

@@ -12,12 +12,18 @@ TRANSPARENT_DECORATORS = words(
     """
     property setter getter deleter staticmethod classmethod abstractmethod abstractproperty overload
     override final wraps contextmanager asynccontextmanager no_type_check fixture yield_fixture
-    hookimpl patch skip skipIf skipUnless expectedFailure
+    skipIf skipUnless expectedFailure
     """
 )
+# So are these, but only from a test tool: `patch` is also a route.
+TEST_DECORATORS = words("hookimpl mark patch skip")
+TEST_PACKAGES = words("_pytest mock pytest unittest")
 PROPERTIES = words("property setter getter deleter cached_property abstractproperty")
 FIXTURES = words("fixture yield_fixture")
 CACHE_NAME = re.compile("cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
+# What is given a function, and keeps what that returns.
+KEEPER_NAME = re.compile(f"{CACHE_NAME.pattern}|defaultdict|submit|apply_async", re.IGNORECASE)
+CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 MUTATORS = words(
     """
@@ -44,6 +50,14 @@ LOOSE_MODULE = "loose module"
 HOME_MODULE = "home module"
 # Functions that take an object and the name of one of its attributes.
 ATTRIBUTE_FUNCTIONS = words("getattr hasattr setattr delattr getattr_static object")
+# Methods that take the name of one of their own object's attributes.
+ATTRIBUTE_METHODS = words("__getattr__ __getattribute__")
+# Functions whose keywords are the names of some object's attributes.
+KEYWORD_FUNCTIONS = words(
+    "AsyncMock MagicMock Mock NonCallableMock configure_mock create_autospec create_model multiple"
+)
+# Functions that take a dotted path as text.
+PATCHING_FUNCTIONS = words("patch setattr delattr")
 # Functions that reach whatever their first argument names, unless it is a literal.
 NAMING_FUNCTIONS = words(
     """
@@ -71,8 +85,12 @@ def is_test_name(name: str) -> bool:
 
 
 def is_transparent(decorator: str) -> bool:
+    """`decorator` starts at the module that it was imported from, if it was."""
     parts = decorator.replace(":", ".").split(".")
-    return parts[-1] in TRANSPARENT_DECORATORS or "mark" in parts[:-1] or parts[-2:-1] == ["patch"]
+    is_test_tool = not TEST_PACKAGES.isdisjoint(parts)
+    return parts[-1] in TRANSPARENT_DECORATORS or (
+        is_test_tool and not TEST_DECORATORS.isdisjoint(parts)
+    )
 
 
 def computed(name: str) -> str:

@@ -127,11 +127,15 @@ class RecordingHooks:
             return (yield)
         finally:
             recorder.pop(trace)
-            request.addfinalizer(partial(recorder.push, trace))
+            request.addfinalizer(partial(self._begin_teardown, trace))
             asks_by_name = "request" in fixturedef.argnames
             names = {*before, *internals.requested_so_far(request)} if asks_by_name else set()
             self._link(trace, names.union(fixturedef.argnames))
             self._standing[trace.name].append(trace)
+
+    def _begin_teardown(self, trace: Trace) -> None:
+        trace.is_ending = True
+        self._recorder.push(trace)
 
     def _end_teardown(self, trace: Trace) -> None:
         self._recorder.pop(trace)

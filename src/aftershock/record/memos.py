@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from _weakref import ref
+from sys import getrefcount
 
 from aftershock import facts
 from aftershock.record.traces import Code, Spill, Trace, identity
@@ -83,9 +84,15 @@ class MemoWatch:
             variables = frame.f_locals
             for memo in code.memos:
                 # A holder that is no variable is a closure's cell, for which the code stands in.
-                holder = variables.get(memo.holder, code)
+                if (holder := variables.get(memo.holder, code)) is None:
+                    continue
                 for attribute in memo.attributes or ("",):
                     takers.append(self._keeper(holder, attribute, caller).work)
+                for attribute in memo.stores:
+                    # What another object's property gives, such as a request's app, may be shared.
+                    unknown = None if memo.holder == "self" else code
+                    if (store := _shared_store(holder, attribute, unknown)) is not None:
+                        takers.append(self._keeper(store, attribute, caller).work)
         self.calls.setdefault(frame, (len(self.log), takers))
         self.log.append(code)
 
@@ -154,7 +161,12 @@ class MemoWatch:
             self.log += [spill] if self.calls else ()
         key = (identity(holder), attribute)
         keeper = self._keepers.get(key)
-        if keeper is None or keeper.is_gone():
+        # An empty container serves nobody, and may well be a new one at an old address.
+        if (
+            keeper is None
+            or keeper.is_gone()
+            or (type(holder) in SHARED_CONTAINERS and not holder and keeper.trace is not trace)
+        ):
             keeper = self._keepers[key] = Keeper(holder, trace)
             return keeper
         if keeper.trace is not trace:
@@ -165,5 +177,21 @@ class MemoWatch:
         return keeper
 
 
+def _shared_store(holder: object, attribute: str, unknown: object) -> object:
+    """An attribute's object if something else holds it too. Finding it must run no code."""
+    namespaces = (base.__dict__ for base in type(holder).__mro__[:-1])
+    inherited = next((each[attribute] for each in namespaces if attribute in each), None)
+    if type(inherited) is not SLOT and hasattr(type(inherited), "__get__"):
+        return unknown if isinstance(inherited, property) else None
+    try:
+        store = object.__getattribute__(holder, attribute)
+    except AttributeError:
+        return None
+    # One reference is the holder's. Comparing with a new object allows for the interpreter's own.
+    unshared = object()
+    return store if store is inherited or getrefcount(store) > getrefcount(unshared) + 1 else None
+
+
+SLOT = type(vars(Keeper)["work"])
 # A container in a class body is shared by every instance.
 SHARED_CONTAINERS = (dict, list, set)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from _thread import get_ident as get_thread
+from _weakref import ref
 
 from aftershock import facts
 from aftershock.record import programs
@@ -80,6 +81,12 @@ class Caller:
     def importers(self) -> set[str]:
         """The packages to which a module has escaped, if it is they who ask for it."""
         return self.packages if self.kind == THIRD_PARTY else set()
+
+
+def _not_awaited(process: Any) -> Callable[[], bool]:
+    """Polling would change what the test sees, and so would keeping the object alive."""
+    reference = ref(process)
+    return lambda: getattr(reference(), "returncode", 0) is None
 
 
 class Observer:
@@ -335,7 +342,7 @@ class Observer:
         if variables["shell"]:
             self._recorder.note(facts.OPAQUE)
         elif programs.is_python(program):
-            self._recorder.note(f"{facts.CHILD}{process.pid}")
+            self._recorder.note_child(process.pid, _not_awaited(process))
         else:
             # Popen has listed the places on PATH, unless it left that to posix_spawn.
             candidates = list(map(os.fsdecode, variables.get("executable_list", [program])))
@@ -351,7 +358,7 @@ class Observer:
     def _process_started(self, frame: FrameType) -> None:
         process = frame.f_locals["self"]
         if getattr(process, "_popen", None) is not None:
-            self._recorder.note(f"{facts.CHILD}{process.pid}")
+            self._recorder.note_child(process.pid, _not_awaited(process._popen))
 
     def _started_unfollowed(self, frame: FrameType | None, *_: object) -> None:
         caller = self._caller(frame)

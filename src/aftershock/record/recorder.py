@@ -10,6 +10,7 @@ import sys
 from aftershock import facts
 from aftershock.record.memos import MemoWatch
 from aftershock.record.observer import Observer
+from aftershock.record.places import THIRD_PARTY
 from aftershock.record.tracers import start_tracer
 from aftershock.record.traces import CO_NEWLOCALS, Code, Trace, identity, nested_code
 
@@ -43,6 +44,9 @@ class Recorder:
         self._layout_of = layout_of
         self._shared: dict[tuple[str, str, int], Trace] = {}
         self._stack = [self.shared(facts.SESSION)]
+        self._latest = self._stack[0]
+        # Children that tests started, for as long as they live.
+        self._children: dict[str, Callable[[], bool]] = {}
         self._modules: list[tuple[FrameType, str, Trace]] = []
         self._thread = _thread.get_ident()
         self._memos = MemoWatch(self.current)
@@ -98,6 +102,9 @@ class Recorder:
     def push(self, trace: Trace) -> None:
         self._flush()
         self._stack.append(trace)
+        if self._children and trace.kind == facts.TEST:
+            self._children = {fact: runs for fact, runs in self._children.items() if runs()}
+            trace.facts.update(self._children)
 
     def pop(self, trace: Trace) -> None:
         if trace.kind == facts.TEST:
@@ -106,6 +113,7 @@ class Recorder:
         if trace in self._stack:
             del self._stack[len(self._stack) - 1 - self._stack[::-1].index(trace) :]
         if trace.kind == facts.TEST:
+            self._latest = trace
             self._memos.finish_test()
             trace.settle()
 
@@ -123,6 +131,12 @@ class Recorder:
         for package in keepers:
             self.shared(facts.OUTSIDE, package).facts.add(fact)
 
+    def note_child(self, process_id: int, is_running: Callable[[], bool]) -> None:
+        """One that outlives its test, as a pool's worker does, may serve the later ones."""
+        self.note(fact := f"{facts.CHILD}{process_id}")
+        if self.current().kind == facts.TEST:
+            self._children[fact] = is_running
+
     def _flush(self) -> None:
         try:
             self._charge(self.current())
@@ -139,18 +153,23 @@ class Recorder:
                 each for each in self._stack[::-1] if each.kind in (facts.TEST, facts.FIXTURE)
             )
             outer = next(around, None)
-        known = trace.lines
+        is_between = trace.kind == facts.SESSION
         for code, lines in self.tracer.drain():
-            before = known.get(code.path, 0)
+            # Between tests, another thread is still at work for the last one.
+            payer = self._latest if is_between and code.thread != self._thread else trace
+            before = payer.lines.get(code.path, 0)
             if lines & code.entry:
-                code.first_caller = code.first_caller or trace
-                code.last_caller = trace
+                code.first_caller = code.first_caller or payer
+                code.last_caller = payer
             elif not before & code.entry:
                 # A generator or thread that began elsewhere goes on from what it did there.
                 lines |= code.all_lines()
-                trace.uses.update(filter(None, (code.first_caller, code.last_caller)))
+                callers = filter(None, (code.first_caller, code.last_caller))
+                # What a test left running in a thread is not the work of a fixture's teardown.
+                is_leftover = payer.is_ending and code.thread != self._thread
+                payer.uses.update(c for c in callers if not (is_leftover and c.kind == facts.TEST))
             code.ever |= lines
-            known[code.path] = before | lines
+            payer.lines[code.path] = before | lines
             if outer is not None:
                 outer.add_lines(code.path, lines)
         if self.tracer.held and _thread._count():
@@ -212,6 +231,17 @@ class Recorder:
         if code := self.tracer.codes.get(identity(raw)):
             self._keep_beneath(code, facts.CACHE)
             self._flush()
+            self.tracer.follow(code)
+
+    def constructing(self, code: Code, frame: FrameType) -> None:
+        """A library that builds one of the project's objects may keep it for later tests."""
+        caller = frame.f_back
+        if (
+            caller
+            and self._layout_of
+            and self.places.of_code(caller.f_code.co_filename)[0] == THIRD_PARTY
+        ):
+            self._keep_beneath(code, facts.MEMO)
             self.tracer.follow(code)
 
     def _keep_beneath(self, code: Code, kind: str) -> None:

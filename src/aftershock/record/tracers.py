@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from _thread import get_ident as get_thread
 
 from aftershock.record.memos import Flood
 from aftershock.record.traces import CO_COROUTINE, CO_RESUMABLE, Code, identity
@@ -17,11 +18,12 @@ if TYPE_CHECKING:
 
     Spy = Callable[[FrameType], None]
 
-    class ImportListener(Protocol):
+    class Listener(Protocol):
         def enter_module(self, code: Code, frame: FrameType) -> None: ...
         def at_line(self, frame: FrameType, line: int) -> None: ...
         def leave_module(self, frame: FrameType) -> None: ...
         def catch_up(self) -> None: ...
+        def constructing(self, code: Code, frame: FrameType) -> None: ...
 
 
 # Switching a function's entries off and on again costs about as much as reporting this many.
@@ -39,11 +41,11 @@ class TracerUnavailable(Exception):
 
 
 class Tracer:
-    def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
+    def __init__(self, memos: MemoWatch, listener: Listener) -> None:
         self.codes: dict[int, Code] = {}
         self.held: set[Code] = set()
         self._memos = memos
-        self._imports = imports
+        self._listener = listener
         self._fired: list[Code] = []
         # Library functions that tell of something no audit event does.
         self._on_entry: dict[int, Spy] = {}
@@ -91,8 +93,8 @@ class Monitor(Tracer):
     quarter, so few tests are credited with a line that they did not run.
     """
 
-    def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
-        super().__init__(memos, imports)
+    def __init__(self, memos: MemoWatch, listener: Listener) -> None:
+        super().__init__(memos, listener)
         monitoring = sys.monitoring
         free = [tool for tool in (4, 3) if monitoring.get_tool(tool) is None]
         if not free:
@@ -217,7 +219,7 @@ class Monitor(Tracer):
     def _make_callbacks(self) -> dict[int, Callable[..., object]]:
         """Closures, because these are the hot path and locals are its cheapest names."""
         on, disable, get_frame = sys.monitoring.events, sys.monitoring.DISABLE, sys._getframe
-        codes, fired, silenced, imports = self.codes, self._fired, self._silenced, self._imports
+        codes, fired, silenced, listener = self.codes, self._fired, self._silenced, self._listener
         memos, calls, log = self._memos, self._memos.calls, self._memos.log
         on_entry, on_return, wake = self._on_entry, self._on_return, self._wake
         enter_flood = self._enter_flood
@@ -225,10 +227,11 @@ class Monitor(Tracer):
         def line(raw: CodeType, number: int) -> object:
             code = codes[identity(raw)]
             if code.is_module:
-                imports.at_line(get_frame(1), number)
+                listener.at_line(get_frame(1), number)
                 return None
             if not code.lines:
                 fired.append(code)
+                code.thread = get_thread()
             code.lines |= 1 << number
             return disable
 
@@ -238,10 +241,13 @@ class Monitor(Tracer):
                 on_entry[identity(raw)](get_frame(1))
                 return None
             if code.is_module:
-                imports.enter_module(code, get_frame(1))
+                listener.enter_module(code, get_frame(1))
                 return None
+            if code.is_constructor and not code.kept:
+                listener.constructing(code, get_frame(1))
             if not code.lines:
                 fired.append(code)
+                code.thread = get_thread()
             code.lines |= 1 if resumed else code.on_entry
             code.calls += 1
             flood = memos.flood
@@ -275,7 +281,7 @@ class Monitor(Tracer):
                 if spy := on_return.get(identity(raw)):
                     spy(get_frame(depth))
             elif code.is_module:
-                imports.leave_module(get_frame(depth))
+                listener.leave_module(get_frame(depth))
             elif code.memos or code.kept:
                 if calls:
                     memos.leave(get_frame(depth))
@@ -299,8 +305,8 @@ class Monitor(Tracer):
 
 
 class Profiler(Tracer):
-    def __init__(self, memos: MemoWatch, imports: ImportListener) -> None:
-        super().__init__(memos, imports)
+    def __init__(self, memos: MemoWatch, listener: Listener) -> None:
+        super().__init__(memos, listener)
         if sys.getprofile() is not None:
             raise TracerUnavailable("a profiler is running")
         self._all_lines: dict[Code, int] = {}
@@ -340,17 +346,20 @@ class Profiler(Tracer):
         sys.setprofile(hook)
 
     def _make_hook(self) -> Callable[[FrameType, str, object], None]:
-        codes, fired, imports = self.codes, self._fired, self._imports
+        codes, fired, listener = self.codes, self._fired, self._listener
         memos, calls, log = self._memos, self._memos.calls, self._memos.log
         on_entry, on_return = self._on_entry, self._on_return
 
         def enter(code: Code, frame: FrameType) -> None:
-            imports.catch_up()
+            listener.catch_up()
             if code.is_module:
-                imports.enter_module(code, frame)
+                listener.enter_module(code, frame)
                 return
+            if code.is_constructor and not code.kept:
+                listener.constructing(code, frame)
             if not code.lines:
                 fired.append(code)
+                code.thread = get_thread()
             # The argument of the RESUME instruction is 0 only at the start of a function.
             code.lines |= 1 if code.code.co_code[frame.f_lasti + 1] else code.entry
             if code.memos or code.kept:
@@ -372,10 +381,10 @@ class Profiler(Tracer):
                 elif frame in calls:
                     memos.leave(frame)
                 elif key in codes and codes[key].is_module:
-                    imports.leave_module(frame)
+                    listener.leave_module(frame)
 
         return hook
 
 
-def start_tracer(memos: MemoWatch, imports: ImportListener) -> Tracer:
-    return Monitor(memos, imports) if sys.version_info >= (3, 12) else Profiler(memos, imports)
+def start_tracer(memos: MemoWatch, listener: Listener) -> Tracer:
+    return Monitor(memos, listener) if sys.version_info >= (3, 12) else Profiler(memos, listener)

@@ -33,6 +33,7 @@ class Code:
         "entry",
         "ever",
         "first_caller",
+        "is_constructor",
         "is_long",
         "is_module",
         "is_silent",
@@ -44,6 +45,7 @@ class Code:
         "on_entry",
         "path",
         "streak",
+        "thread",
     )
 
     def __init__(self, code: CodeType, path: str) -> None:
@@ -53,7 +55,10 @@ class Code:
         # Lines run since the last boundary, and ever. Bit 0 says only that the code ran.
         self.lines = 0
         self.ever = 0
+        # The thread in which it first ran since the last boundary.
+        self.thread = 0
         self.is_module = False
+        self.is_constructor = code.co_name in ("__init__", "__post_init__")
         self.is_long = len(code.co_linetable) > LONG_LINE_TABLE
         # Entries since the last boundary, and whether there were so many that they go unreported.
         self.calls = 0
@@ -89,12 +94,14 @@ class Spill:
 class Trace:
     """All that one test, fixture or import-time statement did."""
 
-    __slots__ = ("facts", "inherited", "kind", "lines", "name", "unit", "uses")
+    __slots__ = ("facts", "inherited", "is_ending", "kind", "lines", "name", "unit", "uses")
 
     def __init__(self, kind: str, name: str = "", unit: int = -1) -> None:
         self.kind = kind
         self.name = name
         self.unit = unit
+        # Whether it is a fixture's, whose teardown has begun.
+        self.is_ending = False
         self.lines: dict[str, int] = {}
         self.facts: set[str] = set()
         self.uses: set[Trace] = set()

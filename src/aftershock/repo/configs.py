@@ -9,6 +9,7 @@ NEUTRAL_TOOLS = frozenset(
     aftershock acquit bandit basedpyright black bumpversion check-manifest cibuildwheel codespell
     commitizen coverage deptry docformatter flake8 importlinter interrogate isort mypy pycodestyle
     pydocstyle pylint pyrefly pyright ruff semantic_release towncrier ty typos vulture yapf
+    pytest-changed pytest_changed
     """.split()
 )
 NEUTRAL_METADATA = frozenset(

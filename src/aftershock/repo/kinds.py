@@ -32,9 +32,13 @@ NATIVE = """
 """
 PROSE = """
     *.md *.markdown *.mdx *.rst *.adoc *.png *.jpg *.jpeg *.gif *.svg *.ico *.webp *.pdf *.cff
-    README* LICENSE* LICENCE* COPYING* NOTICE* AUTHORS* CONTRIBUTORS* CHANGELOG* CHANGES* HISTORY*
-    NEWS* CODEOWNERS
 """
+# In capitals, with any ending. `news_item.html` and `authors.json` are data.
+_PAPERS = (
+    "README|LICEN[SC]E|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CHANGELOG|CHANGES|HISTORY|NEWS"
+    "|CODEOWNERS"
+)
+PAPER = rf"(?:{_PAPERS}).*|(?i:(?:{_PAPERS})(?:\.txt)?)"
 TOOLING = """
     *.pyi py.typed .gitignore .gitattributes .gitmodules .gitkeep .git-blame-ignore-revs .mailmap
     .editorconfig .pre-commit-config.yaml .pre-commit-hooks.yaml .readthedocs.y*ml .gitlab-ci.yml
@@ -44,6 +48,7 @@ TOOLING = """
     .coverage coverage.xml coverage.json *.lcov junit*.xml *.log *.orig *.rej
 """
 SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".xml", ".env")
+TEMPLATE_SUFFIXES = (".txt", ".html", ".j2", ".jinja", ".jinja2", ".sql", ".tmpl", ".tpl")
 REPORT_SUFFIXES = (".json", ".xml", ".html", ".md")
 REPORT = (
     rb'\{\r?\n  "(?:impact_base|aftershock_report)"'
@@ -90,8 +95,13 @@ def is_settings_file(path: str) -> bool:
     return path.endswith(SETTINGS_SUFFIXES) and not is_known
 
 
+def is_template(path: str) -> bool:
+    return path.endswith(TEMPLATE_SUFFIXES) and not (is_prose(path) or is_tooling(path))
+
+
 def is_prose(path: str) -> bool:
-    return _named(path, PROSE) or path.partition("/")[0] in DOC_FOLDERS
+    is_paper = re.fullmatch(PAPER, basename(path)) is not None
+    return is_paper or _named(path, PROSE) or path.partition("/")[0] in DOC_FOLDERS
 
 
 def is_tooling(path: str) -> bool:

@@ -102,7 +102,8 @@ class WorkingTree(Tree):
         listed, others = git.outputs(root, LIST_FILES, LIST_IGNORED)
         self._take("", listed)
         ignored = os.fsdecode(others).split("\0")[:-1]
-        self.watch(path for path in ignored if not path.endswith("/"))
+        unwatched = _environments(ignored)
+        self.watch(p for p in ignored if not (p.endswith("/") or p.startswith(unwatched)))
         # A report that was left behind is no change. If a test reads it, a baseline watches it.
         reports = list(filter(self._is_report, self.untracked | self.ignored))
         tracked = self.digests.keys() - self.untracked - self.ignored if reports else ()
@@ -184,9 +185,7 @@ class WorkingTree(Tree):
             # Any other tag means modified, unmerged, or a file that git was told not to look at.
             if tag != "H":
                 stale.add(path)
-        environments = tuple(
-            path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
-        )
+        environments = _environments(untracked)
         for path in untracked:
             # Git lists a clone or worktree inside this one as a bare folder.
             if not (is_litter(path) or path.startswith(environments) or path.endswith("/")):
@@ -201,6 +200,10 @@ class WorkingTree(Tree):
         for folder in nested:
             if (self.root / folder / ".git").exists():
                 self._take(folder, git.output(self.root / folder, *LIST_FILES))
+
+
+def _environments(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
 
 
 def is_litter(path: str) -> bool:

@@ -133,8 +133,11 @@ class Analysis:
             dict.fromkeys(sorted(after)), new_outline, modules, sources, unsearchable
         )
         if baseline is None:
+            files = self.change.after
             data = DataFiles(
-                lambda: filter(kinds.is_settings_file, self.change.after), workspace.read
+                lambda: filter(kinds.is_settings_file, files),
+                workspace.read,
+                lambda: filter(kinds.is_template, files),
             )
             if self._coverage is not None:
                 return CoveredDependents(old, workspace.suite, data, self._coverage)

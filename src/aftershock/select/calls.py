@@ -5,11 +5,11 @@ from functools import cache
 
 from aftershock.outline import model
 from aftershock.outline.model import Unit
+from aftershock.outline.vocabulary import CONSTRUCTORS
 from aftershock.select.project import FOREIGN, GLOBAL, Meaning, Project
 
 Place = tuple[str, int]
 
-CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 METACLASSES = ("builtins.type", "ABCMeta", "EnumMeta", "EnumType")
 CLASS_MAKERS = ("__init_subclass__", "__set_name__")
 
@@ -49,6 +49,8 @@ class Calls:
             for meaning in project.follow(path, chain):
                 if meaning.kind == GLOBAL:
                     found += self.called(meaning)
+                    later = () if meaning.rest else _then_called(unit)
+                    found += self._methods(meaning.path, meaning.name, later)
         if unit.kind == model.STEP and (owner := outline.units[outline.enclosing(index)].owner):
             found += self._methods(path, owner, unit.methods)
         if unit.kind == model.CLASS:
@@ -87,6 +89,16 @@ class Calls:
                             names = rest[:1] or maker.rest[:1] or ("__call__",)
                             yield from self._methods(maker.path, maker.name, names)
                             yield from self._functions(maker.path, [] if rest else [maker.name])
+                        elif maker.kind == FOREIGN and not rest:
+                            yield from self._wrapped(path, unit)
+
+    def _wrapped(self, path: str, unit: Unit) -> Iterator[Place]:
+        """The functions in a statement such as `command = partial(register, "command")`."""
+        for chain in unit.values:
+            for each in self.project.follow(path, chain):
+                yield from self._functions(
+                    each.path, [each.qualname] if each.kind == GLOBAL else []
+                )
 
     def _methods(self, path: str, owner: str, names: Iterable[str]) -> Iterator[Place]:
         for each in self.project.ancestry(path, owner) if names else ():
@@ -100,7 +112,19 @@ class Calls:
                 if outline.units[index].kind == model.DEF:
                     yield path, index
 
+    def methods_named(self, name: str) -> Iterator[Place]:
+        for path in self.project.mentioning(name):
+            names = self.project.outline(path).bindings
+            yield from self._functions(path, [each for each in names if each.endswith(f".{name}")])
+
     def beneath(self, function: Place) -> Iterator[Place]:
         path, index = function
         for step in self.project.outline(path).within(index)[1:]:
             yield from self.callees(path, step)
+
+
+def _then_called(unit: Unit) -> tuple[str, ...]:
+    """The methods that Python calls on an object which an import-time statement makes."""
+    if unit.kind == model.PLAIN:
+        return ("__set_name__",) if unit.owner else ()
+    return ("__call__",) if unit.effects and unit.kind != model.STEP else ()

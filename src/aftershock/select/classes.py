@@ -123,8 +123,9 @@ class Classes:
                     return True
                 # `@app.get` may be any framework, and `@function.register` reads annotations.
                 is_method = meaning.kind == GLOBAL and bool(meaning.rest)
-                if is_method and any(
-                    each.kind == model.PLAIN or part == nodes.HINTS or each.flags & model.DECORATED
+                if meaning.kind == GLOBAL and any(
+                    (each.kind == model.PLAIN and (is_method or chain in unit.effects))
+                    or (is_method and (part == nodes.HINTS or each.flags & model.DECORATED))
                     for each in project.definitions(meaning)
                 ):
                     return True

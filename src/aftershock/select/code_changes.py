@@ -7,13 +7,13 @@ from aftershock.outline import model
 from aftershock.outline.diff import Difference, Edit
 from aftershock.outline.model import Unit
 from aftershock.outline.vocabulary import is_test_name
-from aftershock.select import mentions, nodes
-from aftershock.select.dependents import Dependents, unit_node
+from aftershock.select import importing, mentions, nodes
+from aftershock.select.dependents import REFLECTION, RELOADS, Dependents, unit_node
 from aftershock.select.effects import Effects
 from aftershock.select.features import SETUP_NAMES
 from aftershock.select.graph import Seed
+from aftershock.select.importing import closure, runs_import
 from aftershock.select.loading import StaticKnowledge
-from aftershock.select.modules import stem_of
 from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms
 from aftershock.select.project import Project
 from aftershock.select.suite import is_conftest
@@ -38,6 +38,9 @@ class CodeChanges:
         for index in (*difference.removed, *self._moved_with_consequence(path, difference)):
             terms = self._removed(path, difference, index)
             yield from _seeds(_changed(path, old.units[index]), terms)
+        for unit in map(old.units.__getitem__, difference.moved):
+            if unit.owner and not is_test_name("".join(unit.binds)):
+                yield Seed(_changed(path, unit), [REFLECTION, Node(nodes.LIVE, path, unit.owner)])
         counterparts = {after: before for before, after in difference.pairs.items()}
         for index in difference.added:
             terms = self._added(path, difference, index, counterparts)
@@ -54,6 +57,7 @@ class CodeChanges:
             yield from _seeds(_changed(path, header), terms, header.qualname)
             if not self._dependents.is_ever_run(path, edit.reached):
                 return
+            yield from _seeds(_changed(path, header), self._dependents.of_edited(path, function))
         elif not edit.added or not _is_run_by_pytest(new.units[new.enclosing(edit.added[0])]):
             # A new function does nothing until a changed statement calls it.
             return
@@ -66,6 +70,8 @@ class CodeChanges:
                 yield from _seeds(change, effects.kept_by(path, function))
                 if _may_leave_patch(outline, steps, is_new=not edit.reached):
                     yield Seed(change, EVERYTHING)
+                imports = (index for index in steps if outline.units[index].loads)
+                yield from _seeds(change, importing.of_optional_imports(effects, path, imports))
                 for index in steps:
                     yield from _seeds(change, effects.leaked_by(path, index))
                     yield from _seeds(change, self._changed_fixtures(path, index, effects.project))
@@ -105,10 +111,14 @@ class CodeChanges:
             for name in unit.binds:
                 yield from self._dependents.roles.of_member(live, name, [unit])
             yield from [live] if unit.kind == model.PLAIN and not unit.binds else ()
+            bases = (b for each in difference.new.definitions(unit.owner) for b in each.origins)
+            yield from [live] if any(base.endswith("Protocol") for base in bases) else ()
+        if unit.kind in (model.GUARD, model.PLAIN) and not unit.flags & model.LITERAL:
+            yield [RELOADS, Node(nodes.WHOLE, path)]
         if unit.kind == model.CLASS:
             for base in self._new.ancestry(path, unit.qualname)[1:]:
                 live = Node(nodes.LIVE, base.path, base.name)
-                yield [Node(nodes.ATTRIBUTE, name="__subclasses__"), live]
+                yield [importing.SUBCLASSES, live]
         if (
             unit.parent in counterparts
             and difference.new.units[unit.parent].flags & model.ENTANGLED
@@ -200,38 +210,28 @@ class CodeChanges:
         )
         loads = Node(nodes.LOADS, path)
         for project, other, effects, outline, indexes in sides:
-            changed = [index for index in indexes if _runs_import(outline.units[index])]
+            changed = [index for index in indexes if runs_import(outline.units[index])]
             if not changed:
                 continue
-            for module in sorted(_closure(project, [path]) - _closure(other, [path]) - {path}):
-                consequences = list(self._consequences(module, project, effects))
+            for module in sorted(closure(project, [path]) - closure(other, [path]) - {path}):
+                consequences = list(importing.consequences(effects, module))
                 if consequences and not self._is_loaded_by_tests(module, other):
                     yield from consequences
                 else:
                     yield from ([each, loads] for each in consequences)
+            guarded = (index for index in changed if outline.units[index].parent >= 0)
+            yield from importing.of_optional_imports(effects, path, guarded)
             for index in changed:
                 name = outline.units[index].binds[0]
                 is_unused = name != model.STAR and not _is_used(outline, name, index)
                 if is_unused and mentions.imports_third_party(project, path, index):
                     yield from (OUTSIDE, loads) if basename(path) != "__init__.py" else ()
-        moved = [index for index in difference.moved if _runs_import(old.units[index])]
+        moved = [index for index in difference.moved if runs_import(old.units[index])]
         direct = [
             file for file, units in self._old.imports(path).items() if set(units) & set(moved)
         ]
-        for module in sorted(_closure(self._old, direct, skip=path)):
-            for index in self._old.outline(module).import_time:
-                yield from ([each, loads] for each in self._old_effects.at_import(module, index))
-
-    def _consequences(self, module: str, project: Project, effects: Effects) -> Iterator[Node]:
-        outline = project.outline(module)
-        for index in outline.import_time:
-            # What a module does to its own names matters only to those who import it.
-            yield from (node for node in effects.at_import(module, index) if node.path != module)
-            if outline.units[index].kind == model.CLASS:
-                yield Node(nodes.ATTRIBUTE, name="__subclasses__")
-        stem = stem_of(module)
-        for package in project.modules.files(dirname(stem)):
-            yield Node(nodes.NAME, package, basename(stem))
+        for module in sorted(closure(self._old, direct, skip=path)):
+            yield from ([each, loads] for each in importing.side_effects(self._old_effects, module))
 
     def _is_loaded_by_tests(self, module: str, project: Project) -> bool:
         pending, seen = [module], {module}
@@ -270,6 +270,10 @@ def _may_leave_patch(outline: model.Outline, steps: Sequence[int], *, is_new: bo
     """A mock that is started by hand stays until it is stopped, and can replace anything."""
     if "patch" not in outline.chains_by_word:
         return False
+    function = [outline.units[each] for each in outline.within(outline.enclosing(steps[0]))]
+    named = (name for unit in function for name in (*unit.chains, *unit.attrs))
+    if is_test_name(function[0].binds[0]) and not any("patch" in each.lower() for each in named):
+        return False
     used = {name for i in steps for name in (*outline.units[i].methods, *outline.units[i].attrs)}
     is_stopped = not used.isdisjoint(("stop", "stopall"))
     if not is_new:
@@ -282,25 +286,6 @@ def _is_run_by_pytest(function: Unit) -> bool:
     return bool(function.fixture) or function.binds[0].startswith(("test", *SETUP_NAMES))
 
 
-def _runs_import(unit: Unit) -> bool:
-    return unit.kind == model.IMPORT and not unit.flags & model.DORMANT
-
-
 def _is_used(outline: model.Outline, name: str, index: int) -> bool:
     users = (each for units in outline.chains_by_word.get(name, {}).values() for each in units)
     return any(each != index for each in users)
-
-
-def _closure(project: Project, starts: Iterable[str], skip: str = "") -> set[str]:
-    """The files that importing these runs."""
-    pending = [path for path in starts if path in project.paths and path != skip]
-    found = set(pending)
-    while pending:
-        path = pending.pop()
-        units = project.outline(path).units
-        imports = project.imports(path).items()
-        loaded = {file for file, indexes in imports if any(_runs_import(units[i]) for i in indexes)}
-        new = loaded.union(project.packages_of(path)) - found - {skip}
-        found |= new
-        pending += new
-    return found.intersection(project.paths)

@@ -1,5 +1,6 @@
 """Python names that data files spell: attributes in templates, dotted paths in settings."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -11,12 +12,21 @@ PLACEHOLDER = re.compile(rb"\{[^{}]{1,500}\}")
 WORD = re.compile(rb"\w+")
 DOTTED_PATH = re.compile(rb"(?<![\w.])[A-Za-z_]\w*(?:[.:][A-Za-z_]\w*){1,20}")
 
+Paths = Callable[[], Iterable[str]]
+
 
 class DataFiles:
-    def __init__(self, paths: Callable[[], Iterable[str]], read: Callable[[str, int], bytes]):
-        """`read(path, limit)` gives nothing for a file past the limit."""
-        self._paths = paths
+    def __init__(self, paths: Paths, read: Callable[[str, int], bytes], templates: Paths = tuple):
+        """`read(path, limit)` gives nothing for a file past the limit.
+
+        `templates` are more files, in which dotted paths are not looked for.
+        """
+        self._paths, self._templates = paths, templates
         self._read = read
+
+    def naming_file(self, name: str) -> list[str]:
+        needle = os.fsencode(name)
+        return [path for path, text in self._all_texts.items() if needle in text]
 
     def naming_attribute(self, name: str) -> list[str]:
         return self._attributes.get(name.encode(), [])
@@ -31,13 +41,20 @@ class DataFiles:
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:
-        texts = {p: self._read(p, MAX_BYTES) for p in self._paths() if not p.endswith(".py")}
+        return self._load(self._paths())
+
+    @cached_property
+    def _all_texts(self) -> dict[str, bytes]:
+        return self._texts | self._load(self._templates())
+
+    def _load(self, paths: Iterable[str]) -> dict[str, bytes]:
+        texts = {path: self._read(path, MAX_BYTES) for path in paths if not path.endswith(".py")}
         return {path: text for path, text in texts.items() if b"\0" not in text}
 
     @cached_property
     def _attributes(self) -> dict[bytes, list[str]]:
         found = defaultdict(list)
-        for path, text in self._texts.items():
+        for path, text in self._all_texts.items():
             for word in set(WORD.findall(b" ".join(PLACEHOLDER.findall(text)))):
                 found[word].append(path)
         return found

@@ -9,7 +9,7 @@ from aftershock.outline import model
 from aftershock.outline.model import Unit, qualify
 from aftershock.outline.texts import attribute, exact, member, text_hash
 from aftershock.outline.vocabulary import computed, is_test_name
-from aftershock.select import features, mentions, nodes
+from aftershock.select import features, importing, mentions, nodes
 from aftershock.select.classes import Classes
 from aftershock.select.data_files import DataFiles
 from aftershock.select.effects import Effects, Knowledge
@@ -24,6 +24,8 @@ from aftershock.select.suite import Suite, is_conftest
 
 REFLECTION = Node(nodes.USES, name=features.REFLECTION)
 ANY_MODULE = Node(nodes.USES, name=features.ANY_MODULE)
+RELOADS = Node(nodes.USES, name=features.RELOADS)
+TESTS_MODULE = Node(nodes.USES, name=features.TESTS_MODULE)
 READERS = {
     nodes.DOC: Node(nodes.USES, name=features.READS_DOCS),
     nodes.HINTS: Node(nodes.USES, name=features.READS_HINTS),
@@ -55,6 +57,7 @@ class Dependents:
             nodes.HANDED: self._of_handed,
             nodes.WHOLE: self._of_whole_module,
             nodes.LOADS: self._of_import,
+            nodes.ANY_LOADED: lambda node: importing.of_computed_import(self.effects, node.path),
             nodes.FAILED_IMPORT: self._of_failed_import,
             nodes.LATE_LOADS: self._of_late_import,
             nodes.ATTRIBUTE: self._of_attribute,
@@ -139,7 +142,8 @@ class Dependents:
             if unit.kind == model.CLASS:
                 yield Node(nodes.LIVE, path, unit.qualname)
             elif name != model.STAR:
-                yield binding(path, qualify(unit.owner, name), is_method=unit.kind == model.DEF)
+                is_method = unit.kind == model.DEF and not unit.flags & model.PROPERTY
+                yield binding(path, qualify(unit.owner, name), is_method=is_method)
             elif (names := project.exported(path, unit)) is not None:
                 yield from (Node(nodes.NAME, path, each) for each in sorted(names))
             else:
@@ -159,10 +163,19 @@ class Dependents:
         if unit.kind == model.GUARD:
             inside = outline.children.get(index, ())
             yield from (unit_node(path, each, outline.units[each]) for each in inside)
+            if not unit.flags & model.ENTANGLED:
+                imports = (each for each in inside if importing.runs_import(outline.units[each]))
+                yield from importing.of_optional_imports(self.effects, path, imports)
+        if unit.kind in (model.GUARD, model.PLAIN) and not unit.flags & model.LITERAL:
+            yield [RELOADS, Node(nodes.WHOLE, path)]
         if unit.parent >= 0 and outline.units[unit.parent].flags & model.ENTANGLED:
             yield from self.of_units(path, [unit.parent])
         if unit.owner and unit.kind == model.PLAIN and not unit.binds:
             yield Node(nodes.LIVE, path, unit.owner)
+
+    def of_edited(self, path: str, function: int) -> Terms:
+        """Who depends on a function's body without running or naming it."""
+        yield from ()
 
     def of_header(self, path: str, index: int) -> Terms:
         yield Node(nodes.CALLABLE, path, self.project.outline(path).units[index].qualname)
@@ -185,14 +198,20 @@ class Dependents:
             yield EVERYTHING
         if name in ("__getattr__", "__dir__"):
             yield from self._missing_attributes(path)
-        if is_test_name(name) and self.suite.is_test_file(path):
-            return
+        if self.suite.is_test_file(path):
+            if is_test_name(name):
+                return
+            for reader in (Node(nodes.ATTRIBUTE, name=name), REFLECTION):
+                yield [TESTS_MODULE, reader, Node(nodes.FILE, path)]
         yield Node(nodes.WHOLE, path)
         yield Node(nodes.WORD, name=name)
         yield from self._spelt_out(path, name)
         yield from self._named_in_data(path, name)
         for file, function in self._module_lookups.get(name, ()):
-            yield from self.of_steps(file, function, [function])
+            if self.project.outline(file).units[function].kind == model.DEF:
+                yield from self.of_steps(file, function, [function])
+            else:
+                yield from self.of_units(file, [function])
 
     def _of_export(self, node: Node) -> Terms:
         for importer in self.project.star_importers(node.path):
@@ -229,7 +248,7 @@ class Dependents:
         found = defaultdict(set)
         for path, indexes in mentions.of_feature(self.project, FEATURES[features.MODULE_LOOKUP]):
             outline = self.project.outline(path)
-            for function in {outline.enclosing(i) for i in indexes} - set(indexes):
+            for function in {outline.enclosing(i) for i in indexes}:
                 for unit in map(outline.units.__getitem__, outline.within(function)):
                     for name in (*unit.attrs, *unit.methods):
                         found[name].add((path, function))
@@ -260,14 +279,16 @@ class Dependents:
         is_private = name.startswith("_") and not name.endswith("_")
         if not is_private:
             yield from self.outside_readers(live, name)
+        if name.isupper() and not is_private:
+            # A framework may take all the settings that a class holds.
+            yield [live, OUTSIDE]
 
     def _of_live_class(self, node: Node) -> Terms:
         path, name = node.path, node.name
         yield from self._of_callable(node)
         for base in self.project.ancestry(path, name)[1:]:
             if base.kind == GLOBAL:
-                listed = Node(nodes.ATTRIBUTE, name="__subclasses__")
-                yield [listed, Node(nodes.LIVE, base.path, base.name)]
+                yield [importing.SUBCLASSES, Node(nodes.LIVE, base.path, base.name)]
         if self.classes.is_framework_class(path, name):
             # ORMs and serializers refer to one another's classes by name.
             for file, indexes in mentions.of_text(self.project, name, name):
@@ -310,6 +331,8 @@ class Dependents:
             yield [readers, handed]
             if not unit.flags & model.PROPERTY:
                 yield [handed, OUTSIDE]
+        if owner and node.kind == nodes.DOC and node.name in outline.bindings:
+            yield [Node(nodes.USES, name=features.RENDERS_DOCS), Node(nodes.HANDED, path, owner)]
         if owner and node.kind == nodes.HINTS and last in ("__init__", "__new__", "__call__"):
             yield [readers, Node(nodes.LIVE, path, owner)]
             yield [Node(nodes.HANDED, path, owner), OUTSIDE]
@@ -329,7 +352,9 @@ class Dependents:
             return
         yield Node(nodes.WHOLE, path)
         for file, chain, index in self.project.all_users(path, name):
-            if chain in self.project.outline(file).units[index].values:
+            unit = self.project.outline(file).units[index]
+            # Whoever reads an annotation is given what it names.
+            if chain in unit.values or unit.kind == model.HINTS:
                 yield from self.of_units(file, [index])
 
     # Modules.
@@ -338,6 +363,11 @@ class Dependents:
         path, project = node.path, self.project
         yield from self.of_units(
             path, project.outline(path).by_attribute.get(computed("globals"), ())
+        )
+        outline = project.outline(path)
+        namespaces = outline.by_attribute.get(computed("locals"), ())
+        yield from self.of_units(
+            path, [i for i in namespaces if outline.units[i].kind != model.STEP]
         )
         for file, name, units in self._module_uses(path):
             if name in ("", "__dict__"):
@@ -401,6 +431,13 @@ class Dependents:
     def _of_attribute(self, node: Node) -> Terms:
         yield from self.of_found(mentions.of_attribute(self.project, node.name))
         yield from (Node(nodes.TEXT, node.name, form(node.name)) for form in (exact, attribute))
+        for path in self.data.naming_attribute(node.name):
+            yield from self.readers_of(path)
+        for path in self.project.mentioning(node.name):
+            # A model may fill its field from the attribute of that name on any object.
+            for owner in self.project.outline(path).fields.get(node.name, ()):
+                if self.classes.is_framework_class(path, owner):
+                    yield Node(nodes.LIVE, path, owner)
 
     def _of_text(self, node: Node) -> Terms:
         yield from self.of_found(mentions.of_text(self.project, node.name, node.path))

@@ -7,7 +7,13 @@ from typing import Protocol
 
 from aftershock.outline import model
 from aftershock.outline.model import Unit, split_chain
-from aftershock.outline.vocabulary import CACHE_NAME, HARMLESS_CALLS, is_mutator, is_test_name
+from aftershock.outline.vocabulary import (
+    CACHE_NAME,
+    HARMLESS_CALLS,
+    IMPORTING_FUNCTIONS,
+    is_mutator,
+    is_test_name,
+)
 from aftershock.select import features, nodes
 from aftershock.select.calls import Calls, Place
 from aftershock.select.nodes import OUTSIDE, Node
@@ -32,7 +38,7 @@ class Effects:
     def __init__(self, project: Project, knowledge: Knowledge) -> None:
         self.project = project
         self._knowledge = knowledge
-        self.is_loaded = knowledge.is_loaded
+        self.suite, self.is_loaded = knowledge.suite, knowledge.is_loaded
         self.at_import = cache(self._at_import)
         self.calls = Calls(project)
         self._writes = Writes(self.calls)
@@ -46,21 +52,28 @@ class Effects:
             return []
         if not self.is_loaded(path):
             return []
-        beneath = self.calls.steps(self.calls.reach(path, index))
-        ran = (each for each in beneath if self._knowledge.ran_beneath((path, index), *each))
-        statements = [(path, unit), *ran]
+        statements, found = [(path, unit)], list[Node]()
+        for each in self.calls.steps(self.calls.reach(path, index)):
+            if self._knowledge.ran_beneath((path, index), *each):
+                statements.append(each)
+            elif each[1].writes:
+                # With other inputs, it may get as far as this.
+                found += (node for node in self._writes.of(*each) if node.kind in OWN_STATE)
         changes_arguments = any(set(step.mutates) - {"self"} for _, step in statements)
-        found: list[Node] = []
         for file, statement in statements:
             is_root = statement is unit
             found += self._writes.of(file, statement)
+            found += self._process_changes(file, statement)
             for chain in statement.effects:
                 found += self._called_for_effect(file, chain, statement, is_root=is_root)
             if statement.calls and changes_arguments:
                 found += self._objects_among(file, statement.values, classes=is_root)
+            if is_root or unit.effects:
+                found += self._instances_used(file, statement)
+        if unit.owner and unit.kind == model.PLAIN and self._tells_its_class(path, index):
+            found.append(Node(nodes.LIVE, path, unit.owner))
         if unit.effects:
             found += self._objects_among(path, unit.values, classes=unit.kind == model.PLAIN)
-        found += self._instances_used(path, unit)
         found += (
             Node(nodes.MEMBER, path, name) for name in self.project.sibling_decorators(path, unit)
         )
@@ -70,7 +83,21 @@ class Effects:
             found.append(Node(nodes.LOADS, path))
         if OUTSIDE in found or any(node.kind == nodes.TEXT for node in found):
             found += [Node(nodes.LOADS, path)] if unit.kind == model.PLAIN else []
+        found += (Node(nodes.ANY_LOADED, file) for file, s in statements if _imports_by_name(s))
         return list(dict.fromkeys(found))
+
+    def _process_changes(self, path: str, unit: Unit) -> Iterator[Node]:
+        for chain in unit.calls:
+            for meaning in self.project.follow(path, chain):
+                if meaning.kind == FOREIGN and meaning.name in features.PROCESS_CHANGERS:
+                    yield from standard_state(meaning.name)
+
+    def _tells_its_class(self, path: str, index: int) -> bool:
+        """Whether a descriptor's `__set_name__` changes the class that holds it."""
+        outline = self.project.outline
+        callees = self.calls.callees(path, index)
+        namers = (f for f in callees if outline(f[0]).units[f[1]].binds[0] == "__set_name__")
+        return any(set(step.mutates) - {"self"} for _, step in self.calls.steps(namers))
 
     def leaked_by(self, path: str, index: int) -> Iterator[Node]:
         """The shared state that a statement in a function may leave changed for later tests."""
@@ -86,10 +113,7 @@ class Effects:
             leaks = self._writes.of(file, statement)
             leaks = (node for node in leaks if statement is unit or node.kind in OWN_STATE)
             yield from (node for node in leaks if not self._is_proxy(node))
-        for chain in unit.calls:
-            for meaning in self.project.follow(path, chain):
-                if meaning.kind == FOREIGN and meaning.name in features.PROCESS_CHANGERS:
-                    yield from standard_state(meaning.name)
+        yield from self._process_changes(path, unit)
         for chain in unit.effects if unit.flags & model.BARE else ():
             for meaning in self.project.follow(path, chain):
                 is_method = (
@@ -124,6 +148,12 @@ class Effects:
                 )
                 if is_own or (node.kind == nodes.LOADS and not is_fallback):
                     yield node
+
+    def keeps_in_library(self, path: str, index: int) -> bool:
+        """Whether a function's cache is an object of a library's, such as the current app."""
+        if not self.project.outline(path).units[index].flags & model.GUARDED:
+            return False
+        return any(OUTSIDE in self._writes.of(*each) for each in self.calls.steps([(path, index)]))
 
     def _called_for_effect(
         self, path: str, chain: str, unit: Unit, *, is_root: bool
@@ -171,7 +201,10 @@ class Effects:
         ]
         if any(maker.kind == FOREIGN and _may_register(maker.name) for maker in makers):
             return True
-        methods = self.calls.called(meaning) if makers and meaning.rest else ()
+        methods = list(self.calls.called(meaning)) if makers and meaning.rest else []
+        if makers and len(meaning.rest) > 1:
+            # Nothing says which class the attribute's object has.
+            methods += self.calls.methods_named(meaning.rest[-1])
         functions = [each for method in methods for each in (method, *self.calls.beneath(method))]
         steps = self.calls.steps(functions)
         return any(step.mutates or (is_for_effect and may_pass_on(step)) for _, step in steps)
@@ -179,6 +212,10 @@ class Effects:
     def _registering_bases(self, path: str, unit: Unit) -> Iterator[Node]:
         """A base that comes from a library, such as an ORM's, may keep a list of its subclasses."""
         for base in self.project.ancestry(path, unit.qualname)[1:]:
+            is_library = base.kind == FOREIGN and _may_register(base.name) and not unit.owner
+            if is_library and not any(self.project.all_users(path, unit.qualname)):
+                # Nothing names the class, so it is there to be found.
+                yield Node(nodes.PACKAGE, name=base.name.partition(".")[0])
             for definition in self.project.definitions(base) if base.kind == GLOBAL else ():
                 chains = definition.origins if definition.kind == model.CLASS else definition.calls
                 parents = (each for c in chains if c for each in self.project.follow(base.path, c))
@@ -207,13 +244,18 @@ class Effects:
         return any(unit.flags & model.CONTAINER for unit in definitions)
 
     def _is_test(self, path: str, unit: Unit) -> bool:
-        if not self._knowledge.suite.is_test_file(path):
+        if not self.suite.is_test_file(path):
             return False
         if unit.kind == model.CLASS:
             prefix = unit.qualname + ".test"
             members = self.project.outline(path).bindings
             return "TestCase" in unit.qualname or any(name.startswith(prefix) for name in members)
         return unit.kind == model.DEF and is_test_name(unit.binds[0])
+
+
+def _imports_by_name(unit: Unit) -> bool:
+    called = (*unit.methods, *(chain.rpartition(":")[2] for chain in unit.calls))
+    return not IMPORTING_FUNCTIONS.isdisjoint(called)
 
 
 def _may_register(dotted: str) -> bool:
@@ -231,7 +273,7 @@ def _foreign_call(dotted: str, unit: Unit, *, is_root: bool) -> Iterator[Node]:
     elif is_decorator or is_mutator(last):
         if _may_register(dotted) and not (is_decorator and CACHE_NAME.search(last)):
             yield OUTSIDE
-        elif is_root and not is_decorator:
+        elif not is_decorator and (is_root or top in features.OWN_STATE_MODULES):
             yield from standard_state(dotted)
     elif is_root:
         yield from standard_state(dotted)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from aftershock.outline import model
 from aftershock.outline.build import TOO_DEEP, TOO_LARGE
 from aftershock.rules import Notice, Rule
-from aftershock.select import nodes
+from aftershock.select import importing, nodes
 from aftershock.select.dependents import Dependents
 from aftershock.select.graph import Graph, Seed, members
 from aftershock.select.impact import Impact
@@ -131,7 +131,8 @@ def _guarded_imports(dependents: Dependents, module: str) -> Iterator[Seed]:
         units = project.outline(file).units
         parent = units[units[index].parent] if units[index].parent >= 0 else None
         if units[index].kind == model.IMPORT and parent and parent.flags & model.ENTANGLED:
-            for term in dependents.of_units(file, [index]):
+            lost = importing.of_optional_imports(dependents.effects, file, [index])
+            for term in (*dependents.of_units(file, [index]), *lost):
                 yield Seed(f"importing {module} may have another outcome", term, module)
 
 

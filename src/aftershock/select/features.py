@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from aftershock.outline.vocabulary import (
     ATTRIBUTE_FUNCTIONS,
+    ATTRIBUTE_METHODS,
     HOME_MODULE,
     LOOSE_MODULE,
     NAMESPACE_FUNCTIONS,
+    PATCHING_FUNCTIONS,
     computed,
     words,
 )
@@ -32,7 +34,10 @@ ANY_MODULE = "a module that is found by computed name"
 OBJECTS_MODULE = "a look-up of an object's module"
 MODULE_LOOKUP = "a look-up in sys.modules"
 ANY_IMPORT = "__import__ with a computed name"
+TESTS_MODULE = "a look at a test's module"
+RELOADS = "a reload of a module"
 READS_DOCS = "a reader of docstrings"
+RENDERS_DOCS = "a reader of the docstrings of a class's members"
 READS_HINTS = "a reader of annotations"
 READS_SOURCE = "a reader of source code"
 READS_FILES = "a reader of files"
@@ -43,24 +48,25 @@ READS_METADATA = "a reader of installed packages' metadata"
 FORKS = "a child process that multiprocessing starts"
 UNBOUNDED = "a child process, computed import, eval or pickle"
 
+_DOC_RENDERERS = words(
+    """
+    builtins.help pydoc.render_doc doctest.testmod doctest.DocTestSuite doctest.DocTestFinder
+    doctest.run_docstring_examples
+    """
+)
 FEATURES = {
     REFLECTION: Feature(
         _computed("getattr attrgetter methodcaller") | words("create_autospec"),
         words("builtins.getattr:value inspect.classify_class_attrs"),
     ),
     ANY_MODULE: Feature(frozenset({LOOSE_MODULE})),
-    OBJECTS_MODULE: Feature(frozenset({HOME_MODULE})),
-    MODULE_LOOKUP: Feature(_computed("modules __import__")),
+    OBJECTS_MODULE: Feature(_computed("f_globals __globals__") | {HOME_MODULE}),
+    MODULE_LOOKUP: Feature(_computed("modules __import__ patch")),
+    TESTS_MODULE: Feature(words("module")),
+    RELOADS: Feature(frozenset(), words("importlib.reload")),
     ANY_IMPORT: Feature(_computed("__import__")),
-    READS_DOCS: Feature(
-        words("__doc__"),
-        words(
-            """
-            builtins.help inspect.getdoc pydoc.render_doc pydoc.getdoc doctest.testmod
-            doctest.DocTestSuite doctest.DocTestFinder doctest.run_docstring_examples
-            """
-        ),
-    ),
+    RENDERS_DOCS: Feature(frozenset(), _DOC_RENDERERS),
+    READS_DOCS: Feature(words("__doc__"), _DOC_RENDERERS | words("inspect.getdoc pydoc.getdoc")),
     READS_HINTS: Feature(
         words(
             "__annotations__ __annotate__ get_type_hints get_annotations __signature__ "
@@ -145,7 +151,10 @@ FEATURES = {
     ),
 }
 SPELLINGS = {
-    computed("getattr"): sorted(ATTRIBUTE_FUNCTIONS | NAMESPACE_FUNCTIONS | {"__dict__"}),
+    computed("getattr"): sorted(
+        {*ATTRIBUTE_FUNCTIONS, *ATTRIBUTE_METHODS, *NAMESPACE_FUNCTIONS, "__dict__", "__setattr__"}
+    ),
+    computed("patch"): sorted(PATCHING_FUNCTIONS),
     LOOSE_MODULE: ["modules", "__import__"],
     HOME_MODULE: ["__module__"],
 }
@@ -180,10 +189,23 @@ PROCESS_CHANGERS = words(
     locale.setlocale logging.disable logging.basicConfig logging.setLoggerClass
     logging.config.dictConfig decimal.setcontext time.tzset signal.signal socket.setdefaulttimeout
     asyncio.set_event_loop_policy multiprocessing.set_start_method copyreg.pickle codecs.register
+    dotenv.load_dotenv dotenv.main.load_dotenv environ.Env.read_env
     """
 )
 # Standard modules whose state matters only to code that uses them.
 OWN_STATE_MODULES = words("asyncio csv decimal logging mimetypes multiprocessing random sqlite3")
+
+# Those that are given a function, and call it again for each request, command, event or object.
+CALL_ANEW = words(
+    """
+    action add_api_route add_command add_route add_url_rule after_request api_view argument
+    before_request callback column command computed_field connect default delete depends
+    errorhandler exception_handler field field_serializer field_validator filter get given group
+    head inclusion_tag login_required mapped_column middleware model_serializer model_validator
+    option options pass_context pass_obj patch path post put re_path receiver route shared_task
+    simple_tag task teardown_request url validator websocket
+    """
+)
 
 # Hooks that pytest calls only for tests below the conftest that defines them.
 SCOPED_HOOKS = (

@@ -56,6 +56,8 @@ class FileChanges:
         if by_name_only:
             return
         is_inert = self.is_inert(path)
+        if self._baseline is None or came_or_went:
+            yield from self._named_by_data(path)
         if not is_inert:
             yield OPAQUE
         hints = self._loose_names(path, is_inert)
@@ -74,10 +76,23 @@ class FileChanges:
         elif not self._change.was_opened(path) and not is_inert:
             # Nor do reads from C.
             yield from hints
+        elif not is_inert:
+            # Nor does asking for its size.
+            yield from ([hint, CHECKS] for hint in hints[:1])
         home = self._home(path)
         if home is not None and not is_inert and not self.is_explained(path):
             yield Node(nodes.UNDER, home)
             yield from (Node(nodes.LOADS, module) for module in self._project.beneath(home))
+
+    def _named_by_data(self, path: str) -> Terms:
+        """A template may include it, or a settings file give its path, at any remove."""
+        found = [path]
+        for each in found:
+            found += (
+                f for f in self._dependents.data.naming_file(basename(each)) if f not in found
+            )
+        for each in found[1:]:
+            yield from self._dependents.readers_of(each)
 
     def of_source_text(self, path: str, listings: list[str]) -> Terms:
         """Those who read a Python file as text, comments and all."""

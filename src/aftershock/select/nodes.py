@@ -20,6 +20,7 @@ HANDED = "handed"  # a function or class that is passed on as a value
 WHOLE = "whole"  # a module held as a value, which gives access to all in it
 LOADS = "loads"  # the import of a module
 LATE_LOADS = "late loads"  # its import by a function or by name, which collection does not try
+ANY_LOADED = "any loaded"  # what the modules that a file imports by name do to others
 FAILED_IMPORT = "failed import"  # late loads of a module, or of any that imports it
 
 # Mentions, anywhere in the project.

@@ -16,6 +16,7 @@ from aftershock.select.dependents import Dependents, unit_node
 from aftershock.select.effects import Knowledge
 from aftershock.select.features import is_dunder
 from aftershock.select.graph import Graph, bitmap, members
+from aftershock.select.keepers import handing_over
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import stem_of
 from aftershock.select.nodes import EVERYTHING, Node, Term, Terms, narrowed
@@ -175,6 +176,10 @@ class RecordedDependents(Dependents):
             yield unit_node(path, index, unit)
             return
         yield from self.effects.kept_by(path, index)
+        if self.effects.keeps_in_library(path, index):
+            yield Node(nodes.RAN, path, unit.qualname, unit.lines)
+        if not unit.flags & model.DECORATED:
+            yield from self.of_edited(path, index)
         users = Node(nodes.CALLABLE, path, unit.qualname)
         if is_cache or unit.flags & model.CACHED:
             yield users
@@ -182,6 +187,12 @@ class RecordedDependents(Dependents):
             # A lone decorator that registers a function is not also a cache for it.
             for term in [users] if len(unit.effects) > 1 else self._namers(path, unit):
                 yield narrowed(term, Node(nodes.UNENTERED, path, number=unit.lines))
+
+    def of_edited(self, path: str, function: int) -> Terms:
+        lines = self.project.outline(path).units[function].lines
+        for file, index in handing_over(self.project, path, function):
+            for term in self.of_units(file, [index]):
+                yield narrowed(term, Node(nodes.UNENTERED, path, number=lines))
 
     def _has_foreign_wrapper(self, path: str, index: int) -> bool:
         """The project's own wrappers are traced like any other code."""
@@ -315,13 +326,6 @@ class RecordedDependents(Dependents):
     def _of_attribute(self, node: Node) -> Terms:
         yield from super()._of_attribute(node)
         yield from self._facts(word_fact(node.name))
-        for path in self.project.mentioning(node.name):
-            # A model may fill its field from the attribute of that name on any object.
-            for owner in self.project.outline(path).fields.get(node.name, ()):
-                if self.classes.is_framework_class(path, owner):
-                    yield Node(nodes.LIVE, path, owner)
-        for path in self.data.naming_attribute(node.name):
-            yield from self.readers_of(path)
 
     def _of_package(self, node: Node) -> Terms:
         yield from super()._of_package(node)

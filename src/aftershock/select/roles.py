@@ -54,7 +54,7 @@ class Roles:
         scope = self.scope_of(path)
         project = calls.project
         is_helper = scope == EVERYTHING
-        names = set() if is_helper else {name}
+        names = set() if is_helper or self._is_plain_import(path, name, project) else {name}
         for meaning in project.follow(path, name):
             if meaning.kind != GLOBAL:
                 continue
@@ -71,6 +71,16 @@ class Roles:
             yield [Node(nodes.FIXTURE, name=each), scope]
             yield [Node(nodes.REQUESTED, name=each), scope]
 
+    @staticmethod
+    def _is_plain_import(path: str, name: str, project: Project) -> bool:
+        """Whether a name stands for functions or classes of other modules that are no fixtures."""
+        meanings = project.follow(path, name)
+        units = [u for m in meanings if m.kind == GLOBAL for u in project.definitions(m)]
+        return all(m.kind == GLOBAL and m.path != path for m in meanings) and all(
+            unit.kind in (model.DEF, model.CLASS) and not (unit.fixture or unit.effects)
+            for unit in units
+        )
+
     def is_plugin(self, path: str) -> bool:
         is_listed = self.project.mentioning("pytest_plugins") and any(
             mentions.of_module_name(self.project, path, plugins=True)
@@ -82,7 +92,10 @@ class Roles:
         if is_dunder(name) or name.startswith(features.SETUP_NAMES):
             yield live
         for unit in definitions:
-            if unit.flags & (model.ABSTRACT | model.AUTOUSE):
+            makes_fixture = unit.kind == model.PLAIN and any(
+                c.endswith("fixture") for c in unit.calls
+            )
+            if unit.flags & (model.ABSTRACT | model.AUTOUSE) or makes_fixture:
                 yield live
             if unit.fixture:
                 yield [Node(nodes.FIXTURE, name=unit.fixture), live]

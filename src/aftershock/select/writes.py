@@ -30,8 +30,18 @@ class Writes:
             functions = self._static_mutators(path, unit, chain)
             if not functions:
                 yield from self.written(path, chain)
+            if "register" in unit.methods:
+                yield from self._bases(path, chain)
             for file, step in self._calls.steps(functions):
                 yield from (node for each in step.writes for node in self.written(file, each))
+
+    def _bases(self, path: str, chain: str) -> Iterator[Node]:
+        """A virtual subclass of a class is one of its bases too."""
+        for meaning in self.project.follow(path, chain):
+            units = self.project.definitions(meaning) if meaning.kind == GLOBAL else []
+            if not meaning.rest and any(unit.kind == model.CLASS for unit in units):
+                bases = self.project.ancestry(meaning.path, meaning.name)[1:]
+                yield from (Node(nodes.NAME, b.path, b.name) for b in bases if b.kind == GLOBAL)
 
     def _leaves_alone(self, path: str, unit: Unit, chain: str) -> bool:
         """Whether the code of an object's class shows that what looks like a change is none."""
@@ -147,7 +157,9 @@ class Writes:
 
     def _returns_shared(self, meaning: Meaning) -> bool:
         if meaning.kind == FOREIGN:
-            return meaning.name.rpartition(".")[2].startswith(("get", "current", "globals"))
+            is_getter = meaning.name.rpartition(".")[2].startswith(("get", "current", "globals"))
+            # What `os` gives out is text and numbers.
+            return is_getter and not meaning.name.startswith("os.")
         outline = self.project.outline(meaning.path)
         return meaning.kind == GLOBAL and any(
             unit.flags & model.CACHED
@@ -165,7 +177,13 @@ class Writes:
             unit = outline.units[index]
             if unit.kind in (model.PLAIN, model.GUARD):
                 yield from unit.origins
-            elif unit.kind == model.DEF and not meaning.rest:
+                # An object holds what it was built from.
+                yield from (each for each in unit.values if self._is_object(meaning.path, each))
+            elif unit.kind == model.DEF:
+                # After `@cli.group()`, a change to the group is one to `cli`.
+                holders = (each.partition(".")[0] for each in unit.effects if "." in each)
+                yield from (each for each in holders if self._is_object(meaning.path, each))
+            if unit.kind == model.DEF and not meaning.rest:
                 # A getter: what it returns is one of the variables that it names.
                 for _, step in self._calls.steps([(meaning.path, index)]):
                     yield from (v for v in step.values if self.is_variable(meaning.path, v))
@@ -181,6 +199,13 @@ class Writes:
                 for file in self.project.modules.files(meaning.path):
                     is_any = names[-1] == "__dict__"
                     yield Node(nodes.LOADS, file) if is_any else Node(nodes.NAME, file, names[-1])
+
+    def _is_object(self, path: str, chain: str) -> bool:
+        meanings = (m for m in self.project.follow(path, chain) if m.kind == GLOBAL and not m.rest)
+        units = [unit for each in meanings for unit in self.project.definitions(each)]
+        # What a context variable holds ends with its request or task.
+        is_passing = any(chain.endswith("ContextVar") for unit in units for chain in unit.calls)
+        return any(map(is_mutable, units)) and not is_passing
 
     def is_variable(self, path: str, chain: str) -> bool:
         return any(

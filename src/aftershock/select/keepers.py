@@ -1,0 +1,66 @@
+"""Code outside the project that may call a function once, and serve later tests from the result."""
+
+from collections.abc import Iterator
+
+from aftershock.outline import model
+from aftershock.outline.model import Unit, split_chain
+from aftershock.outline.texts import member
+from aftershock.outline.vocabulary import CONSTRUCTORS, KEEPER_NAME, is_test_name
+from aftershock.select import features, mentions
+from aftershock.select.calls import Place
+from aftershock.select.modules import stem_of
+from aftershock.select.project import FOREIGN, GLOBAL, Project
+
+
+def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
+    """The import-time statements that give a function, or a constructor's class, to a keeper."""
+    outline = project.outline(path)
+    header = outline.units[index]
+    name = header.binds[0]
+    if is_test_name(name) or header.fixture:
+        return
+    if any(_is_library(project, path, c) and not _calls_anew([c]) for c in header.effects):
+        yield path, index
+    if header.owner and name not in CONSTRUCTORS:
+        siblings = (i for i in outline.import_time if outline.units[i].owner == header.owner)
+        yield from ((path, i) for i in siblings if _may_keep(project, path, i, name))
+        return
+    name = header.owner.partition(".")[0] or name
+    for file, chain, user in project.all_users(path, name):
+        if _may_keep(project, file, user, chain):
+            yield file, user
+    for word in project.modules.words(stem_of(path)) if header.owner else ():
+        # Settings name the classes that a framework builds.
+        for file, users in mentions.of_text(project, member(word, name), name):
+            units = project.outline(file).units
+            yield from ((file, each) for each in users if units[each].kind == model.PLAIN)
+
+
+def _may_keep(project: Project, path: str, index: int, chain: str) -> bool:
+    unit = project.outline(path).units[index]
+    if unit.kind == model.STEP or unit.flags & model.DORMANT:
+        return False
+    if chain not in unit.values:
+        # The value of a `type` statement is worked out when it is first asked for.
+        return chain in unit.calls and unit.kind == model.PLAIN and bool(unit.flags & model.DEFERS)
+    called = (*unit.calls, *unit.methods)
+    if any(map(KEEPER_NAME.search, called)):
+        return True
+    receivers = (*unit.calls, *unit.writes, *(unit.origins if unit.kind == model.CLASS else ()))
+    return not _calls_anew(called) and any(_is_library(project, path, c) for c in receivers)
+
+
+def _calls_anew(chains: tuple[str, ...] | list[str]) -> bool:
+    names = (name.lower() for chain in chains for name in split_chain(chain)[1][-1:])
+    return not features.CALL_ANEW.isdisjoint(names)
+
+
+def _is_library(project: Project, path: str, chain: str) -> bool:
+    """Whether a chain starts at third-party code, or at an object that such code made."""
+    for meaning in project.follow(path, chain) if chain else ():
+        units: list[Unit] = project.definitions(meaning) if meaning.kind == GLOBAL else []
+        made_by = (c for unit in units if unit.kind == model.PLAIN for c in unit.calls)
+        for each in (meaning, *(m for c in made_by for m in project.follow(meaning.path, c))):
+            if each.kind == FOREIGN and features.is_third_party(each.name):
+                return True
+    return False
