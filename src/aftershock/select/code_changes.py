@@ -8,7 +8,8 @@ from aftershock.outline.diff import Difference, Edit
 from aftershock.outline.model import Unit
 from aftershock.outline.vocabulary import is_test_name
 from aftershock.select import importing, mentions, nodes
-from aftershock.select.dependents import REFLECTION, RELOADS, Dependents, unit_node
+from aftershock.select.dependents import RELOADS, Dependents, unit_node
+from aftershock.select.descriptions import REFLECTION
 from aftershock.select.effects import Effects
 from aftershock.select.features import SETUP_NAMES
 from aftershock.select.graph import Seed

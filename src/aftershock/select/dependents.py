@@ -12,24 +12,20 @@ from aftershock.outline.vocabulary import computed, is_test_name
 from aftershock.select import features, importing, mentions, nodes
 from aftershock.select.classes import Classes
 from aftershock.select.data_files import DataFiles
+from aftershock.select.descriptions import REFLECTION, Descriptions
 from aftershock.select.effects import Effects, Knowledge
 from aftershock.select.features import FEATURES, is_dunder
 from aftershock.select.graph import Graph
 from aftershock.select.loading import StaticKnowledge
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms, narrowed
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms
 from aftershock.select.project import GLOBAL, Project
 from aftershock.select.roles import Roles
 from aftershock.select.suite import Suite, is_conftest
 
-REFLECTION = Node(nodes.USES, name=features.REFLECTION)
 ANY_MODULE = Node(nodes.USES, name=features.ANY_MODULE)
 RELOADS = Node(nodes.USES, name=features.RELOADS)
 TESTS_MODULE = Node(nodes.USES, name=features.TESTS_MODULE)
-READERS = {
-    nodes.DOC: Node(nodes.USES, name=features.READS_DOCS),
-    nodes.HINTS: Node(nodes.USES, name=features.READS_HINTS),
-}
 
 
 class Dependents:
@@ -44,6 +40,7 @@ class Dependents:
         self.effects = Effects(project, self.knowledge())
         self.classes = Classes(project, self.effects.calls)
         self.roles = Roles(project, suite)
+        descriptions = Descriptions(project, self.classes, self.of_units)
         self._rules = {
             nodes.NAME: self._of_name,
             nodes.EXPORT: self._of_export,
@@ -52,9 +49,9 @@ class Dependents:
             nodes.MEMBER: self._of_member,
             nodes.LIVE: self._of_live_class,
             nodes.SHAPE: self._of_shape,
-            nodes.DOC: self._of_description,
-            nodes.HINTS: self._of_description,
-            nodes.HANDED: self._of_handed,
+            nodes.DOC: descriptions.of_description,
+            nodes.HINTS: descriptions.of_description,
+            nodes.HANDED: descriptions.of_handed,
             nodes.WHOLE: self._of_whole_module,
             nodes.LOADS: self._of_import,
             nodes.ANY_LOADED: lambda node: importing.of_computed_import(self.effects, node.path),
@@ -305,57 +302,6 @@ class Dependents:
                 yield Node(nodes.SHAPE, path, unit.qualname, node.number)
             else:
                 yield from self.of_units(path, [index])
-
-    # Docstrings and annotations.
-
-    def _of_description(self, node: Node) -> Terms:
-        path, name, readers = node.path, node.name, READERS[node.kind]
-        if not name:
-            yield [readers, Node(nodes.WHOLE, path)]
-            special = "__doc__" if node.kind == nodes.DOC else "__annotations__"
-            for file, _, units in self.project.users(path, special):
-                yield from self.of_units(file, units)
-            return
-        handed = Node(nodes.HANDED, path, name)
-        owner, _, last = name.rpartition(".")
-        outline = self.project.outline(path)
-        for index in outline.bindings.get(name, ()):
-            unit = outline.units[index]
-            users = Node(nodes.LIVE if unit.kind == model.CLASS else nodes.CALLABLE, path, name)
-            if self.classes.is_shown_to_library(path, index, node.kind):
-                yield users
-            elif unit.kind == model.CLASS or unit.flags & model.DECORATED or is_test_name(last):
-                yield [readers, users]
-            if unit.kind == model.CLASS and node.kind == nodes.HINTS:
-                yield Node(nodes.SHAPE, path, name, node.number)
-            yield [readers, handed]
-            if not unit.flags & model.PROPERTY:
-                yield [handed, OUTSIDE]
-        if owner and node.kind == nodes.DOC and node.name in outline.bindings:
-            yield [Node(nodes.USES, name=features.RENDERS_DOCS), Node(nodes.HANDED, path, owner)]
-        if owner and node.kind == nodes.HINTS and last in ("__init__", "__new__", "__call__"):
-            yield [readers, Node(nodes.LIVE, path, owner)]
-            yield [Node(nodes.HANDED, path, owner), OUTSIDE]
-        if owner and self.classes.has_library_base(path, owner):
-            yield Node(nodes.LIVE, path, owner)
-
-    def _of_handed(self, node: Node) -> Terms:
-        path = node.path
-        owner, _, name = node.name.rpartition(".")
-        if owner:
-            live = Node(nodes.LIVE, path, owner)
-            yield [REFLECTION, live]
-            for file, indexes in mentions.of_attribute(self.project, name):
-                units = self.project.outline(file).units
-                for term in self.of_units(file, [i for i in indexes if name in units[i].attrs]):
-                    yield narrowed(term, live)
-            return
-        yield Node(nodes.WHOLE, path)
-        for file, chain, index in self.project.all_users(path, name):
-            unit = self.project.outline(file).units[index]
-            # Whoever reads an annotation is given what it names.
-            if chain in unit.values or unit.kind == model.HINTS:
-                yield from self.of_units(file, [index])
 
     # Modules.
 
