@@ -33,4 +33,4 @@ if __name__ == "__main__":
 def test_outlines_change_only_with_their_format():
     """If this fails, raise FORMAT and add a migration to the baseline's store."""
     stored = zlib.decompress(build_outline(SOURCE).to_bytes())
-    assert (FORMAT, sha256(stored).hexdigest()[:16]) == (3, "6473f545f889e4ed")
+    assert (FORMAT, sha256(stored).hexdigest()[:16]) == (4, "98205a00526fa269")

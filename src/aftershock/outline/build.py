@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from aftershock.outline import model, vocabulary
 from aftershock.outline.expressions import Facts, FileContext, dotted, head, literal_text, storage
-from aftershock.outline.memos import find_memos, note_fillers
+from aftershock.outline.memos import find_memos, note_callbacks, note_fillers
 from aftershock.outline.model import Outline, extend_chain, qualify
 from aftershock.outline.scopes import Draft, Scope
 from aftershock.outline.statements import (
@@ -20,7 +20,7 @@ from aftershock.outline.statements import (
     scan_header,
     sources_of,
 )
-from aftershock.outline.texts import mentions, requested, text_hash
+from aftershock.outline.texts import handed_on, mentions, requested, text_hash
 
 MAX_BYTES = 4_000_000
 TOO_LARGE = f"is over {MAX_BYTES // 1_000_000} MB"
@@ -187,6 +187,7 @@ class _Builder:
         else:
             facts.scan(node)
         _note_effect(node, draft)
+        facts.writes.update(facts.values if "next" in facts.calls else ())
         facts.scan_quoted([alias] if alias else ())
         facts.flags |= model.DEFERS if type(node).__name__ == "TypeAlias" else 0
         if isinstance(node, ast.Assign | ast.AnnAssign) and (value := node.value):
@@ -228,6 +229,11 @@ class _Builder:
         draft = self._placed(model.DEF, node, place)
         self._scan_function_header(node, draft)
         self._mark_fixture(node, draft)
+        if draft.fixture or vocabulary.is_test_name(node.name):
+            draft.facts.texts.update(
+                text_hash(requested(each)) for each in labels if each != "self"
+            )
+        draft.facts.flags |= 0 if set(labels) - {"cls"} else model.NO_PARAMETERS
         self._docstring(node, index, name)
         if any(annotations):
             self._hints(node, annotations, labels, index, name)
@@ -264,7 +270,6 @@ class _Builder:
             keywords = decorator.keywords if isinstance(decorator, ast.Call) else []
             options = {each.arg: each.value for each in keywords}
             draft.fixture = literal_text(options.get("name")) or node.name
-            draft.facts.texts.update(text_hash(requested(p.arg)) for p in parameters_of(node.args))
             if None in options:
                 draft.facts.flags |= model.AUTOUSE
             if "scope" in options and literal_text(options["scope"]) != "function":
@@ -331,6 +336,7 @@ class _Builder:
         self._steps(node.body, scope, index, 0, checks=False)
         self.file.forwarded = None
         note_fillers(scope, self.drafts)
+        note_callbacks(scope)
         is_generator = any(step.facts.flags & model.GENERATOR for step in scope.steps)
         header.facts.shape.append(f"yields {is_generator}")
         header.facts.flags |= model.GENERATOR if is_generator else 0
@@ -390,10 +396,7 @@ class _Builder:
                 draft.checks |= self._alias(node.targets, node.value, scope)
             if isinstance(node, ast.Return) and node.value:
                 scope.header.facts.flags |= model.RETURNS
-            is_stored = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
-            if isinstance(node, ast.Return | ast.Assign) and node.value:
-                is_shared = is_stored or isinstance(node, ast.Return)
-                draft.origins = [chain] if is_shared and (chain := dotted(node.value)) else []
+            _note_given_out(node, draft, scope)
 
     def _local_class(self, node: ast.ClassDef, draft: Draft, index: int, scope: Scope) -> None:
         """Its methods are followed like nested functions; all else is one statement."""
@@ -422,6 +425,24 @@ class _Builder:
         for name in names:
             scope.aliases.setdefault(name, set()).add(source)
         return bool(names) and not source.endswith(model.RESULT)
+
+
+def _note_given_out(node: ast.stmt, draft: Draft, scope: Scope) -> None:
+    """What a statement returns or stores may be an object that others hold too."""
+    value = getattr(node, "value", None)
+    is_result = isinstance(node, ast.Return)
+    if scope.header.fixture and isinstance(value, ast.Yield):
+        value, is_result = value.value, True
+    is_stored = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
+    if value is None or not (is_result or is_stored):
+        return
+    chain = dotted(value)
+    draft.origins = [chain] if chain else []
+    if is_result:
+        given = scope.dealias(chain or storage(value, through_calls=True))
+        draft.origins += (each for each in given if each.endswith(model.RESULT))
+        if scope.header.fixture and chain in scope.parameters:
+            draft.facts.texts.add(text_hash(handed_on(chain)))
 
 
 def _note_effect(node: ast.stmt, draft: Draft) -> None:

@@ -1,8 +1,10 @@
 """Find the functions whose work may serve a later test: caches, lazy values, writers of globals."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from aftershock.outline.expressions import Facts
 from aftershock.outline.model import (
     AUGMENTS,
     BARE,
@@ -11,6 +13,7 @@ from aftershock.outline.model import (
     DECORATED,
     DEFERS,
     GUARDED,
+    HANDED,
     PLAIN,
     RESULT,
     RETURNS,
@@ -21,12 +24,18 @@ from aftershock.outline.vocabulary import (
     CONSTRUCTORS,
     HARMLESS_CALLS,
     KEEPER_NAME,
+    calls_anew,
     is_mutator,
     is_test_name,
+    words,
 )
 
 # Once these have stored a value, Python finds it without calling them again.
 FALLBACK_METHODS = ("__getattr__", "__missing__", "__get__")
+QUESTION = re.compile(r"^_*(is|has|needs)_\w+$|^_*(loaded|ready|initiali[sz]ed|expired|stale)$")
+CALL_AT_ONCE = words("filter map max min sort sorted sub")
+CHOICES = ("Or", "IfExp")
+ABSENCE_TESTS = ("Is", "Not", "NotIn")
 
 
 def find_memos(
@@ -67,8 +76,10 @@ def find_memos(
             changed = set().union(*(written[id(callee)] for callee in callees))
             if changed:
                 checked |= _asked_of_self(scope, checked, methods)
+                checked |= changed if _asks_its_base(scope, methods) else set()
                 changed |= checked if shares_state and scope.name == "__init__" else set()
                 memos += _held_memos(scope, checked, changed, _stores(callees))
+                memos += _fetched_memos(scope, checked)
     return memos, flags
 
 
@@ -77,6 +88,7 @@ def note_fillers(scope: Scope, drafts: Sequence[Draft]) -> None:
     bare_calls = [step for step in scope.steps if step.facts.flags & BARE]
     checked = _checked(scope) if bare_calls else set()
     for step in bare_calls:
+        scope.fills.update(_filled_by_function(scope, step, drafts[step.parent]))
         for chain in step.effects:
             receiver, _, method = chain.rpartition(".")
             is_noted = is_mutator(method) and receiver != scope.receiver
@@ -92,6 +104,27 @@ def note_fillers(scope: Scope, drafts: Sequence[Draft]) -> None:
                 step.facts.writes.add(receiver)
             elif receiver.partition(".")[0] in set(scope.parameters) - {scope.receiver}:
                 step.mutates.append(receiver.partition(".")[0])
+
+
+def _filled_by_function(scope: Scope, step: Draft, around: Draft) -> Iterator[str]:
+    """`if holder.table is None: fill(holder)`"""
+    condition = around.facts
+    if around.checks and any(each in condition.shape for each in ABSENCE_TESTS):
+        given = step.facts.values.intersection(scope.parameters)
+        tested = _state((*condition.values, *condition.types))
+        yield from (each for each in tested if "." in each and each.partition(".")[0] in given)
+
+
+def note_callbacks(scope: Scope) -> None:
+    """Mark the nested functions that a library may be given, and may call only once."""
+    for header in (step.facts for step in scope.steps if step.facts.flags & DEFERS):
+        if len(header.stores) != 1 or "Assign" in header.shape:
+            continue
+        givers = [step.facts for step in scope.steps if header.stores[0] in step.facts.values]
+        for facts in (*givers, *([header] if header.flags & DECORATED else ())):
+            called = {*facts.methods, *facts.calls, *(facts.attrs if facts is header else ())}
+            is_kept = called - HARMLESS_CALLS - CALL_AT_ONCE and not calls_anew(called)
+            header.flags |= HANDED if is_kept else 0
 
 
 def _handed_to_keepers(import_time: Iterable[Draft]) -> set[str]:
@@ -113,9 +146,37 @@ def _asked_of_self(
         asked = methods.get((scope.header.owner, name), ()) if root == scope.receiver else ()
         for method in asked:
             if not any(step.facts.writes or step.facts.flags & BARE for step in method.steps):
-                read = (c for s in method.steps for c in (*s.facts.values, *s.facts.types))
+                read = (
+                    c
+                    for s in method.steps
+                    for c in (*s.facts.values, *s.facts.types, *s.facts.calls)
+                )
                 found |= {c for c in _state(read) if c.startswith(f"{root}.")}
     return found
+
+
+def _asks_its_base(scope: Scope, methods: dict[tuple[str, str], list[Scope]]) -> bool:
+    """Whether it begins with a question, such as `self.is_loaded()`, that its class inherits."""
+    first = scope.steps[0]
+    asked = (chain.partition(".") for chain in (*first.facts.calls, *first.facts.values))
+    return first.checks and any(
+        root == scope.receiver
+        and QUESTION.search(name)
+        and (scope.header.owner, name) not in methods
+        for root, _, name in asked
+    )
+
+
+def _fetched_memos(scope: Scope, checked: set[str]) -> Iterator[Memo]:
+    """`entry = self.entry(key)`, and then `if entry.value is None: entry.value = ...`."""
+    for chain in sorted(checked.intersection(c for s in scope.steps for c in s.facts.rebinds)):
+        root, _, attribute = chain.partition(".")
+        sources = [c for s in scope.steps if root in s.facts.stores for c in s.facts.calls]
+        # A class gives a new object, and a plain alias is followed like what it stands for.
+        is_fetched = any(each.rpartition(".")[2].islower() for each in sources)
+        if is_fetched and scope.home(root) is scope and root not in scope.parameters:
+            is_own = any(each.startswith(f"{scope.receiver}.") for each in sources)
+            yield Memo(scope.header.start, scope.receiver if is_own else CLOSURE, [attribute])
 
 
 def _stores(scopes: Iterable[Scope]) -> set[str]:
@@ -133,7 +194,7 @@ def _stores(scopes: Iterable[Scope]) -> set[str]:
 def _stores_value(step: Draft) -> bool:
     facts = step.facts
     is_assignment = "Assign" in facts.shape and not facts.flags & AUGMENTS
-    return is_assignment or not facts.methods.isdisjoint(("set", "setdefault", "put"))
+    return is_assignment or not facts.methods.isdisjoint(("set", "setdefault", "put", "update"))
 
 
 def _state(chains: Iterable[str]) -> set[str]:
@@ -152,6 +213,9 @@ def _checked(scope: Scope) -> set[str]:
         facts = step.facts
         if step.checks:
             found.update(facts.values - facts.writes, facts.calls, facts.types)
+        elif any(each in facts.shape for each in CHOICES) and _calls_own_method(scope, step):
+            # `return self._table or self._load()`
+            found.update(facts.values, facts.types, facts.calls)
         if facts.writes:
             # `self.x = self.x or compute()`
             found.update(chain for chain in facts.writes if facts.shape.count(chain) > 1)
@@ -160,8 +224,20 @@ def _checked(scope: Scope) -> set[str]:
             found.update(chain for chain in facts.calls if chain.endswith(".setdefault"))
     # `found = self.store.fetch(key)`, and then `if found is None`.
     fetching = [step.facts for step in scope.steps if not found.isdisjoint(step.facts.stores)]
-    asked = [facts.values if "getattr" in facts.calls else facts.calls for facts in fetching]
-    return _state(found.union(*asked))
+    asked = [chain for facts in fetching for chain in (*facts.calls, *_read_state(scope, facts))]
+    return _state(found.union(asked))
+
+
+def _read_state(scope: Scope, facts: Facts) -> Iterable[str]:
+    if "getattr" in facts.calls:
+        return facts.values
+    return (chain for chain in facts.values if chain.startswith(f"{scope.receiver}."))
+
+
+def _calls_own_method(scope: Scope, step: Draft) -> bool:
+    return any(
+        chain.rpartition(".")[0] == scope.receiver for chain in step.facts.calls if scope.receiver
+    )
 
 
 def _own_callees(scope: Scope, methods: dict[tuple[str, str], list[Scope]]) -> list[Scope]:

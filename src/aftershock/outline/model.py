@@ -13,7 +13,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 # Raise this when outlines change, and migrate the baseline, which stores them.
-FORMAT = 3
+FORMAT = 4
 
 # Kinds of unit. All but STEP run when the file is imported.
 IMPORT = "import"
@@ -45,6 +45,8 @@ RETURNS = 1 << 15  # a function that returns a value
 DEFERS = 1 << 16  # holds code that may run later: a nested or async function, a lambda
 MAIN = 1 << 17  # dormant, but for when the file is run as a script
 AUGMENTS = 1 << 18  # is of the form `name += value`
+NO_PARAMETERS = 1 << 19
+HANDED = 1 << 20  # a nested function that the function around it gives to a call
 
 STAR = "*"
 # In a chain, the result of calling what precedes it.

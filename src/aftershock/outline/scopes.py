@@ -94,7 +94,10 @@ class Draft:
             calls, values = self._globals(scope, called), self._globals(scope, facts.values)
             types, effects = self._globals(scope, facts.types), self._globals(scope, self.effects)
             binds = []
-            self.origins = [each for each in self.origins if each in values or each in types]
+            if self.origins:
+                results = [each for each in self.origins if each.endswith(RESULT)]
+                self.origins = [each for each in self.origins if each in values or each in types]
+                self.origins += self._globals(scope, results)
             if facts.writes or self.mutates or scope.globals or scope.nonlocals:
                 self._place_writes(scope, bound, modules)
         return Unit(
@@ -151,7 +154,7 @@ class Draft:
                 found += (extend_chain(each, rest) for each in home.imports[root])
             elif home is not scope:
                 self.facts.shape.append(f"{root}@{home.name}")
-        self.facts.shape += found
+        self.facts.shape += (f"@{chain}" for chain in found)
         return found
 
     def _place_writes(self, scope: Scope, bound: Container[str], modules: Container[str]) -> None:

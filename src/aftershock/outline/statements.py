@@ -6,6 +6,7 @@ from typing import Any
 
 from aftershock.outline import model
 from aftershock.outline.expressions import Facts, dotted, head, literal_text, storage
+from aftershock.outline.vocabulary import FIND_BY_NAME
 
 TRIES = (ast.Try, ast.TryStar)
 
@@ -37,9 +38,9 @@ def sources_of(value: ast.expr) -> list[str]:
     chain = head(value)
     receiver, _, method = chain.partition(".")
     # `child = parent.add_child()` may stay a part of its parent.
-    if method.islower() and "." not in method and method != "copy" and receiver.islower():
-        return [receiver, chain] if method.startswith("get") else [receiver]
-    return [chain] if chain.rpartition(".")[2].startswith("get") else []
+    is_part = method.islower() and "." not in method and (receiver.islower() or method == "copy")
+    is_getter = chain.rpartition(".")[2].startswith(("get", *FIND_BY_NAME))
+    return [*([receiver] if is_part else ()), *([chain] if is_getter else ())]
 
 
 def aliased_type(node: ast.stmt) -> ast.expr | None:

@@ -15,6 +15,8 @@ ATTRIBUTE = re.compile(r"(?<=[.{(:])\w+|^\w+(?=\.)")
 SUFFIX = re.compile(r"\*?\.\w+$")
 CODE = re.compile(r"(?:^|[\n;])[ \t]*(?:from \S+ )?import \w|>>> ")
 MEMBER = re.compile(r"\b(\w+)(?:\.py)?[.:/]+(?=(\w+))")
+# "config.%s" and "config.{}" begin as f"config.{name}" does.
+BEFORE_FIELD = re.compile(r"[\w.]+\.(?=%s|\{)")
 SLASH = re.compile(r"[/\\]")
 SEPARATOR = re.compile(r"[:\s,]+|^-")
 FEW_WORDS = 4
@@ -44,8 +46,13 @@ def member(module: str, name: str) -> str:
 
 
 def requested(fixture: str) -> str:
-    """The mention made by a fixture that has this parameter."""
+    """The mention made by a test or fixture that has this parameter."""
     return "(" + fixture
+
+
+def handed_on(fixture: str) -> str:
+    """The mention made by a fixture that returns or yields this parameter."""
+    return ")" + fixture
 
 
 @lru_cache(maxsize=4096)
@@ -64,6 +71,7 @@ def mentions(text: str) -> tuple[frozenset[int], bool]:
         words.update(WORD.findall(text))
     if len(text) < 256 and "\n" not in text:
         words.add(exact(text))
+        words.update([exact(start[0])] if (start := BEFORE_FIELD.match(text)) else ())
         words.update(parts := SLASH.split(text))
         words.update([exact(parts[-1])] if text.endswith(".py") else ())
         # "package.module:name" and "-m package" name a module, as "a, b" names two fixtures.

@@ -1,6 +1,7 @@
 """Names whose meaning an outline takes for granted."""
 
 import re
+from collections.abc import Iterable
 
 
 def words(text: str) -> frozenset[str]:
@@ -23,6 +24,17 @@ FIXTURES = words("fixture yield_fixture")
 CACHE_NAME = re.compile("cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
 # What is given a function, and keeps what that returns.
 KEEPER_NAME = re.compile(f"{CACHE_NAME.pattern}|defaultdict|submit|apply_async", re.IGNORECASE)
+# These are given a function, and call it again for each request, command, event or object.
+CALL_ANEW = words(
+    """
+    action add_api_route add_command add_route add_url_rule after_request api_view argument
+    before_request callback column command computed_field connect default delete depends
+    errorhandler exception_handler field field_serializer field_validator filter get given group
+    head inclusion_tag login_required mapped_column middleware model_serializer model_validator
+    option options pass_context pass_obj patch path post put re_path receiver route shared_task
+    simple_tag task teardown_request url validator websocket
+    """
+)
 CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 MUTATORS = words(
@@ -40,6 +52,8 @@ HARMLESS_CALLS = words(
     """
 )
 MUTATOR_PREFIXES = ("set_", "add_", "register_", "remove_", "update_")
+# Besides getters, library functions that give every caller the same object for a name.
+FIND_BY_NAME = words("signal")
 # Calls whose result is a part of their receiver.
 ACCESSORS = words("get setdefault values items")
 
@@ -78,6 +92,10 @@ DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 
 def is_mutator(name: str) -> bool:
     return name in MUTATORS or name.startswith(MUTATOR_PREFIXES)
+
+
+def calls_anew(names: Iterable[str]) -> bool:
+    return not CALL_ANEW.isdisjoint(name.lower() for name in names)
 
 
 def is_test_name(name: str) -> bool:

@@ -1,6 +1,6 @@
 """Where the effects of a change to Python source start."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
 from aftershock.outline import model
@@ -11,11 +11,11 @@ from aftershock.select import importing, mentions, nodes
 from aftershock.select.dependents import RELOADS, Dependents, unit_node
 from aftershock.select.descriptions import REFLECTION
 from aftershock.select.effects import Effects
-from aftershock.select.features import SETUP_NAMES
 from aftershock.select.graph import Seed
 from aftershock.select.importing import closure, runs_import
+from aftershock.select.leaks import Leaks, is_run_by_pytest
 from aftershock.select.loading import StaticKnowledge
-from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms
+from aftershock.select.nodes import OUTSIDE, Node, Term, Terms
 from aftershock.select.project import Project
 from aftershock.select.suite import is_conftest
 
@@ -31,6 +31,8 @@ class CodeChanges:
         self._new_effects = Effects(
             new, StaticKnowledge(new, dependents.suite, dependents.known_modules)
         )
+        self._old_leaks = Leaks(self._old_effects, dependents.roles)
+        self._new_leaks = Leaks(self._new_effects, dependents.roles)
 
     def seeds(self, path: str, difference: Difference) -> Iterator[Seed]:
         old, new = difference.old, difference.new
@@ -58,24 +60,30 @@ class CodeChanges:
             yield from _seeds(_changed(path, header), terms, header.qualname)
             if not self._dependents.is_ever_run(path, edit.reached):
                 return
-            yield from _seeds(_changed(path, header), self._dependents.of_edited(path, function))
-        elif not edit.added or not _is_run_by_pytest(new.units[new.enclosing(edit.added[0])]):
+            yield from _seeds(
+                _changed(path, header), self._dependents.of_edited(path, function, edit.reached)
+            )
+        elif not edit.added or not is_run_by_pytest(new.units[new.enclosing(edit.added[0])]):
             # A new function does nothing until a changed statement calls it.
             return
-        for steps, effects in ((edit.removed, self._old_effects), (edit.added, self._new_effects)):
+        sides = (
+            (edit.removed, self._old_effects, self._old_leaks),
+            (edit.added, self._new_effects, self._new_leaks),
+        )
+        for steps, effects, leaks in sides:
             if steps:
                 outline = effects.project.outline(path)
                 function = outline.enclosing(steps[0])
                 change = _changed(path, outline.units[function])
                 # A changed statement may feed, or redirect, a write further down.
                 yield from _seeds(change, effects.kept_by(path, function))
-                if _may_leave_patch(outline, steps, is_new=not edit.reached):
-                    yield Seed(change, EVERYTHING)
                 imports = (index for index in steps if outline.units[index].loads)
                 yield from _seeds(change, importing.of_optional_imports(effects, path, imports))
-                for index in steps:
-                    yield from _seeds(change, effects.leaked_by(path, index))
-                    yield from _seeds(change, self._changed_fixtures(path, index, effects.project))
+                yield from _seeds(change, leaks.of_steps(path, steps, is_new=not edit.reached))
+        if edit.reached and _begins_to_change_arguments(difference, edit):
+            function = new.enclosing(edit.added[0])
+            terms = self._new_leaks.of_arguments(path, function)
+            yield from _seeds(_changed(path, new.units[function]), terms)
 
     def module_seeds(self, path: str, change: str) -> Iterator[Seed]:
         """A module that came or went changes what imports of its name do."""
@@ -95,6 +103,9 @@ class CodeChanges:
         if index not in difference.pairs:
             yield from self._dependents.bound_by(path, unit, self._old)
         yield from self._fixture_users(path, unit, self._old, self._old_effects)
+        for file, step in self._old_leaks.of_constant(path, unit):
+            if self._dependents.is_ever_run(file, [step]):
+                yield from self._old_effects.leaked_by(file, step)
 
     def _added(
         self, path: str, difference: Difference, index: int, counterparts: dict[int, int]
@@ -105,6 +116,7 @@ class CodeChanges:
             yield from self._dependents.bound_by(path, unit, self._new)
         yield from self._new_effects.at_import(path, index)
         yield from self._fixture_users(path, unit, self._new, self._new_effects)
+        yield from self._new_leaks.of_header(path, index, before)
         if unit.kind == model.DOC:
             yield self._dependents.doctest(path, unit.owner)
         elif unit.owner and unit.kind != model.HINTS:
@@ -133,20 +145,6 @@ class CodeChanges:
             for each in sorted(names):
                 for alias in project.aliases(path, each) if unit.fixture else [(path, each)]:
                     yield from self._dependents.roles.fixture_users(*alias, effects.calls)
-
-    def _changed_fixtures(self, path: str, index: int, project: Project) -> Terms:
-        """A test that changes the object of a wide fixture changes it for the tests after it."""
-        outline = project.outline(path)
-        step, function = outline.units[index], outline.units[outline.enclosing(index)]
-        if _is_run_by_pytest(function):
-            for name in step.mutates:
-                for file in project.mentioning(name):
-                    units = project.outline(file).units
-                    if any(unit.fixture == name and unit.flags & model.WIDE for unit in units):
-                        yield [
-                            Node(nodes.FIXTURE, name=name),
-                            self._dependents.roles.scope_of(file),
-                        ]
 
     def _moved_with_consequence(self, path: str, difference: Difference) -> Iterator[int]:
         """Order matters among fields, and where a name is bound twice or changed in place."""
@@ -267,24 +265,12 @@ def _changed(path: str, unit: Unit) -> str:
     return f"{unit_node(path, 0, unit).name} in {path} changed"
 
 
-def _may_leave_patch(outline: model.Outline, steps: Sequence[int], *, is_new: bool) -> bool:
-    """A mock that is started by hand stays until it is stopped, and can replace anything."""
-    if "patch" not in outline.chains_by_word:
-        return False
-    function = [outline.units[each] for each in outline.within(outline.enclosing(steps[0]))]
-    named = (name for unit in function for name in (*unit.chains, *unit.attrs))
-    if is_test_name(function[0].binds[0]) and not any("patch" in each.lower() for each in named):
-        return False
-    used = {name for i in steps for name in (*outline.units[i].methods, *outline.units[i].attrs)}
-    is_stopped = not used.isdisjoint(("stop", "stopall"))
-    if not is_new:
-        return is_stopped != ("start" in used)
-    calls = (chain for index in steps for chain in outline.units[index].calls)
-    return "start" in used and not is_stopped and any("patch" in chain for chain in calls)
-
-
-def _is_run_by_pytest(function: Unit) -> bool:
-    return bool(function.fixture) or function.binds[0].startswith(("test", *SETUP_NAMES))
+def _begins_to_change_arguments(difference: Difference, edit: Edit) -> bool:
+    old, new = difference.old, difference.new
+    function = old.enclosing(edit.reached[0])
+    before = {name for index in old.within(function) for name in old.units[index].mutates}
+    now = {name for index in edit.added for name in new.units[index].mutates}
+    return bool(now - before - {"self", "cls"}) and not is_run_by_pytest(old.units[function])
 
 
 def _is_used(outline: model.Outline, name: str, index: int) -> bool:

@@ -170,7 +170,7 @@ class Dependents:
         if unit.owner and unit.kind == model.PLAIN and not unit.binds:
             yield Node(nodes.LIVE, path, unit.owner)
 
-    def of_edited(self, path: str, function: int) -> Terms:
+    def of_edited(self, path: str, function: int, steps: Iterable[int] = ()) -> Terms:
         """Who depends on a function's body without running or naming it."""
         yield from ()
 

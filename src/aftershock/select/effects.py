@@ -42,6 +42,7 @@ class Effects:
         self.at_import = cache(self._at_import)
         self.calls = Calls(project)
         self._writes = Writes(self.calls)
+        self.written = self._writes.written
 
     def _at_import(self, path: str, index: int) -> list[Node]:
         """All that may hold something of an import-time statement once it has run."""
@@ -67,13 +68,13 @@ class Effects:
             for chain in statement.effects:
                 found += self._called_for_effect(file, chain, statement, is_root=is_root)
             if statement.calls and changes_arguments:
-                found += self._objects_among(file, statement.values, classes=is_root)
+                found += self.objects_among(file, statement.values, classes=is_root)
             if is_root or unit.effects:
                 found += self._instances_used(file, statement)
         if unit.owner and unit.kind == model.PLAIN and self._tells_its_class(path, index):
             found.append(Node(nodes.LIVE, path, unit.owner))
         if unit.effects:
-            found += self._objects_among(path, unit.values, classes=unit.kind == model.PLAIN)
+            found += self.objects_among(path, unit.values, classes=unit.kind == model.PLAIN)
         found += (
             Node(nodes.MEMBER, path, name) for name in self.project.sibling_decorators(path, unit)
         )
@@ -134,7 +135,7 @@ class Effects:
                 if meaning.kind == GLOBAL and self._is_container(meaning):
                     yield Node(nodes.NAME, meaning.path, meaning.name)
         if any(set(step.mutates) - {"self"} for _, step in statements[1:]):
-            yield from self._objects_among(path, unit.values, classes=False)
+            yield from self.objects_among(path, unit.values, classes=False)
 
     def kept_by(self, path: str, index: int) -> Iterator[Node]:
         """The project's globals that a function writes."""
@@ -165,16 +166,16 @@ class Effects:
             if meaning.kind == FOREIGN:
                 yield from _foreign_call(meaning.name, unit, is_root=is_root)
             elif meaning.kind == GLOBAL and (meaning.rest or self._writes.is_variable(path, chain)):
-                yield from self._writes.written(meaning.path, meaning.name)
+                yield from self.written(meaning.path, meaning.name)
 
-    def _objects_among(self, path: str, chains: Iterable[str], *, classes: bool) -> Iterator[Node]:
+    def objects_among(self, path: str, chains: Iterable[str], *, classes: bool) -> Iterator[Node]:
         for chain in chains:
             for meaning in self.project.follow(path, chain):
                 if meaning.kind == GLOBAL and any(
                     is_mutable(unit) or (classes and unit.kind == model.CLASS)
                     for unit in self.project.definitions(meaning)
                 ):
-                    written = self._writes.written(meaning.path, meaning.name)
+                    written = self.written(meaning.path, meaning.name)
                     yield from (node for node in written if node.kind == nodes.NAME)
 
     def _instances_used(self, path: str, unit: Unit) -> Iterator[Node]:

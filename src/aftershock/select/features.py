@@ -195,18 +195,6 @@ PROCESS_CHANGERS = words(
 # Standard modules whose state matters only to code that uses them.
 OWN_STATE_MODULES = words("asyncio csv decimal logging mimetypes multiprocessing random sqlite3")
 
-# Those that are given a function, and call it again for each request, command, event or object.
-CALL_ANEW = words(
-    """
-    action add_api_route add_command add_route add_url_rule after_request api_view argument
-    before_request callback column command computed_field connect default delete depends
-    errorhandler exception_handler field field_serializer field_validator filter get given group
-    head inclusion_tag login_required mapped_column middleware model_serializer model_validator
-    option options pass_context pass_obj patch path post put re_path receiver route shared_task
-    simple_tag task teardown_request url validator websocket
-    """
-)
-
 # Hooks that pytest calls only for tests below the conftest that defines them.
 SCOPED_HOOKS = (
     "pytest_runtest_setup",

@@ -105,10 +105,20 @@ class FileChanges:
         if self._baseline is not None:
             return
         yield from [[folder, LISTS]] if listings and "/" in path else ()
-        yield from [_text(name), *self._folders(path)] if is_sample else ()
+        if is_sample:
+            yield from (_text(name), *self._folders(path), *self._loaded_by_folder(path))
         yield _text("*.py")
         yield [Node(nodes.USES, name=features.READS_SOURCE), Node(nodes.LOADS, path)]
         yield from self._named_as_text(path) if name != "__init__.py" else ()
+
+    def _loaded_by_folder(self, path: str) -> Terms:
+        """A library may run the files in a folder that settings name, or that it expects."""
+        folders = [
+            basename(each) for each in folders_of(path)[:-1] if self._home(f"{each}/") is None
+        ]
+        for file in (each for name in folders for each in self._dependents.data.naming_file(name)):
+            yield from self._dependents.readers_of(file)
+        yield from [OUTSIDE] if "migrations" in folders else ()
 
     def _named_as_text(self, path: str) -> Terms:
         """Functions that spell a module's file name and read files, and constants that spell it."""

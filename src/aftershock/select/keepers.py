@@ -1,19 +1,29 @@
 """Code outside the project that may call a function once, and serve later tests from the result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from aftershock.outline import model
 from aftershock.outline.model import Unit, split_chain
 from aftershock.outline.texts import member
-from aftershock.outline.vocabulary import CONSTRUCTORS, KEEPER_NAME, is_test_name
+from aftershock.outline.vocabulary import CONSTRUCTORS, KEEPER_NAME, calls_anew, is_test_name
 from aftershock.select import features, mentions
 from aftershock.select.calls import Place
 from aftershock.select.modules import stem_of
 from aftershock.select.project import FOREIGN, GLOBAL, Project
 
 
+def nested_callbacks(project: Project, path: str, steps: Iterable[int]) -> Iterator[Unit]:
+    """The nested functions around some statements that may be given to a keeper."""
+    units = project.outline(path).units
+    for index in steps:
+        while units[index].kind == model.STEP:
+            index = units[index].parent
+            if units[index].flags & model.HANDED and _may_use_library(project, path, index):
+                yield units[index]
+
+
 def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
-    """The import-time statements that give a function, or a constructor's class, to a keeper."""
+    """The statements that give a function, or a constructor's class, to a keeper."""
     outline = project.outline(path)
     header = outline.units[index]
     name = header.binds[0]
@@ -29,16 +39,19 @@ def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
     for file, chain, user in project.all_users(path, name):
         if _may_keep(project, file, user, chain):
             yield file, user
-    for word in project.modules.words(stem_of(path)) if header.owner else ():
-        # Settings name the classes that a framework builds.
+    is_factory = any(outline.units[each].flags & model.DEFERS for each in outline.within(index)[1:])
+    for word in project.modules.words(stem_of(path)) if header.owner or is_factory else ():
+        # Settings name the classes and factories that a framework calls once.
         for file, users in mentions.of_text(project, member(word, name), name):
             units = project.outline(file).units
             yield from ((file, each) for each in users if units[each].kind == model.PLAIN)
 
 
 def _may_keep(project: Project, path: str, index: int, chain: str) -> bool:
-    unit = project.outline(path).units[index]
-    if unit.kind == model.STEP or unit.flags & model.DORMANT:
+    outline = project.outline(path)
+    unit, around = outline.units[index], outline.units[outline.enclosing(index)]
+    is_in_test = unit.kind == model.STEP and is_test_name(around.binds[0])
+    if is_in_test or unit.flags & model.DORMANT:
         return False
     if chain not in unit.values:
         # The value of a `type` statement is worked out when it is first asked for.
@@ -47,12 +60,26 @@ def _may_keep(project: Project, path: str, index: int, chain: str) -> bool:
     if any(map(KEEPER_NAME.search, called)):
         return True
     receivers = (*unit.calls, *unit.writes, *(unit.origins if unit.kind == model.CLASS else ()))
-    return not _calls_anew(called) and any(_is_library(project, path, c) for c in receivers)
+    if _calls_anew(called):
+        return False
+    if unit.kind == model.STEP and unit.flags & model.BARE and not unit.calls:
+        return _may_use_library(project, path, index)
+    return any(_is_library(project, path, each) for each in receivers)
+
+
+def _may_use_library(project: Project, path: str, step: int) -> bool:
+    """Whether the function around a statement calls a library, whose object a local may be."""
+    outline = project.outline(path)
+    function = outline.enclosing(step)
+    calls = (
+        chain for index in outline.within(function)[1:] for chain in outline.units[index].calls
+    )
+    is_test = is_test_name(outline.units[function].binds[0])
+    return not is_test and any(_is_library(project, path, chain) for chain in calls)
 
 
 def _calls_anew(chains: tuple[str, ...] | list[str]) -> bool:
-    names = (name.lower() for chain in chains for name in split_chain(chain)[1][-1:])
-    return not features.CALL_ANEW.isdisjoint(names)
+    return calls_anew(name for chain in chains for name in split_chain(chain)[1][-1:])
 
 
 def _is_library(project: Project, path: str, chain: str) -> bool:

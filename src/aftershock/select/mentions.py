@@ -109,9 +109,9 @@ def of_module_name(project: Project, path: str, *, plugins: bool, by_prefix: boo
     """The strings that spell a module's name, either in `pytest_plugins` or elsewhere."""
     for name in project.modules.names(stem_of(path)):
         parts = name.split(".")
-        # f"app.backends.{name}" may be any module below its package.
+        # f"app.backends.{name}" may be any module below that package, or any name in it.
         prefixes = [
-            (".".join([*parts[:size], ""]), parts[size - 1]) for size in range(1, len(parts))
+            (".".join([*parts[:size], ""]), parts[size - 1]) for size in range(1, len(parts) + 1)
         ]
         for token, word in ((name, parts[-1]), *(prefixes if by_prefix else ())):
             for file, indexes in of_text(project, exact(token), word):

@@ -16,7 +16,7 @@ from aftershock.select.dependents import Dependents, unit_node
 from aftershock.select.effects import Knowledge
 from aftershock.select.features import is_dunder
 from aftershock.select.graph import Graph, bitmap, members
-from aftershock.select.keepers import handing_over
+from aftershock.select.keepers import handing_over, nested_callbacks
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import stem_of
 from aftershock.select.nodes import EVERYTHING, Node, Term, Terms, narrowed
@@ -188,8 +188,12 @@ class RecordedDependents(Dependents):
             for term in [users] if len(unit.effects) > 1 else self._namers(path, unit):
                 yield narrowed(term, Node(nodes.UNENTERED, path, number=unit.lines))
 
-    def of_edited(self, path: str, function: int) -> Terms:
-        lines = self.project.outline(path).units[function].lines
+    def of_edited(self, path: str, function: int, steps: Iterable[int] = ()) -> Terms:
+        header = self.project.outline(path).units[function]
+        for callback in nested_callbacks(self.project, path, steps):
+            definition = Node(nodes.RAN, path, header.qualname, callback.lines)
+            yield [definition, Node(nodes.UNENTERED, path, number=callback.lines)]
+        lines = _own_lines(self.project.outline(path), function)
         for file, index in handing_over(self.project, path, function):
             for term in self.of_units(file, [index]):
                 yield narrowed(term, Node(nodes.UNENTERED, path, number=lines))
@@ -344,6 +348,13 @@ class RecordedDependents(Dependents):
 
     def script_runners(self, path: str) -> Terms:
         yield from self._loaded_dynamically(path)
+
+
+def _own_lines(outline: model.Outline, function: int) -> int:
+    """A test may run a nested function without ever entering the one that made it."""
+    steps = map(outline.units.__getitem__, outline.within(function)[1:])
+    nested = reduce(or_, (step.lines for step in steps if step.flags & model.DEFERS), 0)
+    return outline.units[function].lines & ~nested
 
 
 _TRACE_LABELS = {

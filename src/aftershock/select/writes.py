@@ -25,6 +25,11 @@ class Writes:
     def of(self, path: str, unit: Unit) -> Iterator[Node]:
         """What a statement changes by itself."""
         for chain in unit.writes:
+            if unit.owner and unit.kind == model.PLAIN:
+                # In a class body, the name may be a member that stands for another's object.
+                members = self.project.outline(path).definitions(f"{unit.owner}.{chain}")
+                for origin in (origin for each in members for origin in each.origins):
+                    yield from self.written(path, origin)
             if self._leaves_alone(path, unit, chain):
                 continue
             functions = self._static_mutators(path, unit, chain)
@@ -163,7 +168,7 @@ class Writes:
         outline = self.project.outline(meaning.path)
         return meaning.kind == GLOBAL and any(
             unit.flags & model.CACHED
-            or (unit.kind == model.STEP and (unit.origins or unit.writes))
+            or (unit.kind == model.STEP and (unit.writes or any(map(_may_be_shared, unit.origins))))
             or unit.kind == model.PLAIN
             for index in outline.bindings.get(
                 meaning.qualname, outline.bindings.get(meaning.name, ())
@@ -177,6 +182,7 @@ class Writes:
             unit = outline.units[index]
             if unit.kind in (model.PLAIN, model.GUARD):
                 yield from unit.origins
+                yield from (each for each in unit.calls if self._gives_shared(meaning.path, each))
                 # An object holds what it was built from.
                 yield from (each for each in unit.values if self._is_object(meaning.path, each))
             elif unit.kind == model.DEF:
@@ -187,6 +193,29 @@ class Writes:
                 # A getter: what it returns is one of the variables that it names.
                 for _, step in self._calls.steps([(meaning.path, index)]):
                     yield from (v for v in step.values if self.is_variable(meaning.path, v))
+                    yield from (each for each in step.origins if each.endswith(model.RESULT))
+
+    def _gives_shared(self, path: str, chain: str) -> bool:
+        """Whether a call may give out what earlier calls did, as a singleton's accessor does."""
+        meanings = (each for each in self.project.follow(path, chain) if each.kind == GLOBAL)
+        for file, index in (each for meaning in meanings for each in self._calls.called(meaning)):
+            header = self.project.outline(file).units[index]
+            steps = [step for _, step in self._calls.steps([(file, index)])]
+            keeps = header.flags & (model.CACHED | model.GUARDED) or (
+                header.owner and any(step.writes for step in steps)
+            )
+            origins = (each for step in steps for each in step.origins)
+            if header.flags & model.RETURNS and (
+                keeps or any(self._is_shared(file, each) for each in origins)
+            ):
+                return True
+        return False
+
+    def _is_shared(self, path: str, origin: str) -> bool:
+        getter, is_result, _ = origin.partition(f".{model.RESULT}")
+        if is_result:
+            return any(map(self._returns_shared, self.project.follow(path, getter)))
+        return self._is_object(path, origin)
 
     def _module_attributes(self, path: str, chain: str) -> Iterator[Node]:
         """`module.name = value` and `global name` bind a name, whatever it meant before."""
@@ -214,6 +243,11 @@ class Writes:
             if meaning.kind == GLOBAL
             for unit in self.project.definitions(meaning)
         )
+
+
+def _may_be_shared(origin: str) -> bool:
+    names = split_chain(origin)[1]
+    return names[-1:] != [model.RESULT] or names[-2].lstrip("_").startswith("get")
 
 
 def _is_module(meaning: Meaning) -> bool:
