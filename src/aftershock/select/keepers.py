@@ -36,7 +36,7 @@ def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
         yield from ((path, i) for i in siblings if _may_keep(project, path, i, name))
         return
     name = header.owner.partition(".")[0] or name
-    for file, chain, user in project.all_users(path, name):
+    for file, chain, user in project.passers(path, name):
         if _may_keep(project, file, user, chain):
             yield file, user
     is_factory = any(outline.units[each].flags & model.DEFERS for each in outline.within(index)[1:])

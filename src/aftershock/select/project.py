@@ -1,5 +1,6 @@
 """One version of the project's Python code: find what names mean, and who mentions them."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -21,6 +22,10 @@ from aftershock.select.modules import Modules, folders_of, stem_of
 from aftershock.select.sources import Sources
 
 MAX_CHAIN = 40
+# So many outlines are quicker to read than to rule out.
+FEW_FILES = 10
+RENAMING = rb"[\s\\]+(?:as\b|#)"
+STAR_IMPORT = re.compile(rb"import[\s\\]*\*")
 
 MODULE = "module"
 GLOBAL = "global"
@@ -73,6 +78,7 @@ class Project:
         self.mentioning = cache(self._mentioning)
         self.with_text = cache(self._with_text)
         self._uses = cache(self._find_uses)
+        self._naming_module = cache(self._find_naming_module)
         self.follow = cache(self._follow)
         self._starred = cache(self._find_starred)
         self.imports = cache(self._imports)
@@ -209,17 +215,38 @@ class Project:
         for chain, units in self.outline(path).chains_by_word.get(name, {}).items():
             if "" in prefixes_before(chain, name):
                 yield path, chain, units
-        yield from self._uses(name).get(stem, ())
+        files = self.mentioning(name)
+        if len(files) > FEW_FILES:
+            files = list(filter(self._naming_module(path).__contains__, files))
+        for file in files:
+            yield from self._uses(file, name).get(stem, ())
 
-    def _find_uses(self, name: str) -> dict[str, list[tuple[str, str, list[int]]]]:
-        """By the stem of a module, where this name is taken from it."""
+    def _find_uses(self, file: str, name: str) -> dict[str, list[tuple[str, str, list[int]]]]:
+        """By the stem of a module, where a file takes this name from it."""
         found = defaultdict(list)
-        for file in self.mentioning(name):
-            for chain, units in self.outline(file).chains_by_word.get(name, {}).items():
-                prefixes = filter(None, prefixes_before(chain, name))
-                meanings = (each for prefix in prefixes for each in self.follow(file, prefix))
-                for stem in {each.path for each in meanings if each.kind == MODULE}:
-                    found[stem].append((file, chain, units))
+        for chain, units in self.outline(file).chains_by_word.get(name, {}).items():
+            prefixes = filter(None, prefixes_before(chain, name))
+            meanings = (each for prefix in prefixes for each in self.follow(file, prefix))
+            for stem in {each.path for each in meanings if each.kind == MODULE}:
+                found[stem].append((file, chain, units))
+        return found
+
+    def _find_naming_module(self, path: str) -> set[str]:
+        """The files that may spell a module, under any name that an import gives it."""
+        stem = stem_of(path)
+        found = set(self.beneath(stem)) if path.endswith("__init__.py") else set()
+        words = list(self.modules.words(stem))
+        for word in words:
+            found.update(files := self.mentioning(word))
+            # Any word that is not ASCII may be this one, in some encoding.
+            ending = re.escape(word.encode()) if word.isascii() else b""
+            for file in self._sources.matching(re.compile(ending + RENAMING), files):
+                units = map(self.outline(file).units.__getitem__, self.outline(file).importing)
+                imports = (unit for unit in units if unit.kind == IMPORT)
+                names = (
+                    u.binds[0] for u in imports if self.stands_for_module(file, u.origins[0], stem)
+                )
+                words += sorted(set(names).difference(words, STAR))
         return found
 
     def aliases(self, path: str, name: str) -> list[tuple[str, str]]:
@@ -241,6 +268,20 @@ class Project:
             for file, chain, indexes in self.users(*alias):
                 units = self.outline(file).units
                 yield from ((file, chain, i) for i in indexes if units[i].kind != IMPORT)
+
+    def passers(self, path: str, name: str) -> Iterator[tuple[str, str, int]]:
+        """Like `all_users`, but the files that only call it are not even read."""
+        words = [name]
+        for word in words:
+            for file in (f for f in self.mentioning(word) if self._sources.may_pass_on(f, word)):
+                outline = self.outline(file)
+                for chain, indexes in outline.chains_by_word.get(word, {}).items():
+                    if any(each[:3] == (GLOBAL, path, name) for each in self.follow(file, chain)):
+                        for index in indexes:
+                            if (unit := outline.units[index]).kind != IMPORT:
+                                yield file, chain, index
+                            elif unit.binds[0] not in words:
+                                words.append(unit.binds[0])
 
     def exported(self, path: str, star: Unit) -> set[str] | None:
         """The names that a star import may bind, or None if it is from outside the project."""
@@ -333,7 +374,7 @@ class Project:
     def _star_importers(self, path: str) -> list[str]:
         return [
             file
-            for file in self.possible_importers(path)
+            for file in self._sources.matching(STAR_IMPORT, self.possible_importers(path))
             for unit in self.outline(file).definitions(STAR)
             if self.stands_for_module(file, unit.origins[0], stem_of(path))
         ]

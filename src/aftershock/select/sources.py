@@ -13,6 +13,8 @@ FROM_IMPORT = re.compile(rb"from[ \t\\\r\n]+(\w+)[\w.]*[ \t\\\r\n]+import\b")
 PLAIN_IMPORT = re.compile(
     rb"import(?:(?<=[\n:;\t\xbf]import)|(?<=[\s:;] import)|(?<=^import))((?:[\w., \t]|\\\r?\n)+)"
 )
+BARE_IMPORT = re.compile(rb"[ \t]*from [\w.]+ import \w+(?:, \w+)*\r?\n")
+TYPE_STATEMENT = re.compile(rb"type[ \t]+\w+[ \t]*[=[]")
 FIRST_WORD = re.compile(rb"(?:^|,)[\s\\]*(\w+)")
 SEPARATORS = bytes(byte if WORD.match(bytes([byte])) else ord(" ") for byte in range(256))
 ESCAPED_WORD = re.compile(rb"\\[nrt](\w+)")
@@ -44,6 +46,21 @@ class Sources:
             for top in set(FIRST_WORD.findall(listed)):
                 found[top.decode()].append(path)
         return found
+
+    def matching(self, pattern: re.Pattern[bytes], paths: Iterable[str]) -> list[str]:
+        """A file with no text here may hold anything."""
+        return [
+            path for path in paths if path not in self._texts or pattern.search(self._texts[path])
+        ]
+
+    def may_pass_on(self, path: str, word: str) -> bool:
+        """Whether a file may do more with a name than define it, import it and call it at once."""
+        text = self._texts.get(path)
+        if text is None or not word.isascii() or b"lambda" in text or TYPE_STATEMENT.search(text):
+            return True
+        uncalled = re.finditer(re.escape(word.encode()) + rb"\b(?!\()", text)
+        starts = (text.rfind(b"\n", 0, each.start()) + 1 for each in uncalled)
+        return not all(BARE_IMPORT.match(text, start) for start in starts)
 
     def containing(self, word: str) -> list[str]:
         if not word.isascii():
