@@ -108,11 +108,15 @@ def note_fillers(scope: Scope, drafts: Sequence[Draft]) -> None:
 
 def _filled_by_function(scope: Scope, step: Draft, around: Draft) -> Iterator[str]:
     """`if holder.table is None: fill(holder)`"""
-    condition = around.facts
-    if around.checks and any(each in condition.shape for each in ABSENCE_TESTS):
-        given = step.facts.values.intersection(scope.parameters)
-        tested = _state((*condition.values, *condition.types))
-        yield from (each for each in tested if "." in each and each.partition(".")[0] in given)
+    given = step.facts.values.intersection(scope.parameters)
+    tested = _tested_for_absence(around)
+    return (each for each in tested if "." in each and each.partition(".")[0] in given)
+
+
+def _tested_for_absence(step: Draft) -> set[str]:
+    facts = step.facts
+    is_asking = step.checks and any(each in facts.shape for each in ABSENCE_TESTS)
+    return _state((*facts.values, *facts.types)) if is_asking else set()
 
 
 def note_callbacks(scope: Scope) -> None:
@@ -169,7 +173,14 @@ def _asks_its_base(scope: Scope, methods: dict[tuple[str, str], list[Scope]]) ->
 
 def _fetched_memos(scope: Scope, checked: set[str]) -> Iterator[Memo]:
     """`entry = self.entry(key)`, and then `if entry.value is None: entry.value = ...`."""
-    for chain in sorted(checked.intersection(c for s in scope.steps for c in s.facts.rebinds)):
+    filled = {
+        chain
+        for step in scope.steps
+        for chain in checked & step.facts.rebinds
+        for around in scope.steps
+        if around.start < step.start <= around.end and chain in _tested_for_absence(around)
+    }
+    for chain in sorted(filled):
         root, _, attribute = chain.partition(".")
         sources = [c for s in scope.steps if root in s.facts.stores for c in s.facts.calls]
         # A class gives a new object, and a plain alias is followed like what it stands for.
