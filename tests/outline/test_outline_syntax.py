@@ -10,6 +10,7 @@ from outlining import compare, inside, outline_of
 
 from aftershock.outline.diff import Difference
 from aftershock.outline.model import DOC, Outline
+from aftershock.outline.texts import mentions
 
 # Each `$` is a place in which a name can be changed.
 SAMPLES = [
@@ -132,3 +133,11 @@ def test_library_file_survives_unparsing(library_file):
     for before, after in list(difference.pairs.items())[::10]:
         if old.units[before].block >= 0:
             assert move(1 << old.units[before].start) & new.units[after].lines
+
+
+@pytest.mark.parametrize(
+    ("text", "is_code"),
+    [("age >= @MIN_AGE", True), ("city in @CITIES", True), ("write to help@example.com", False)],
+)
+def test_a_query_may_name_the_variables_of_its_caller(text, is_code):
+    assert mentions(text)[1] == is_code

@@ -229,7 +229,10 @@ class _Builder:
         draft = self._placed(model.DEF, node, place)
         self._scan_function_header(node, draft)
         self._mark_fixture(node, draft)
-        if draft.fixture or vocabulary.is_test_name(node.name):
+        # A plugin may fill the parameters of what it decorates, as pytest-bdd does for steps.
+        homes = (self.file.origins.get(chain.partition(".")[0], "") for chain in draft.effects)
+        is_for_plugin = any(each.startswith("pytest_") for each in homes)
+        if draft.fixture or vocabulary.is_test_name(node.name) or is_for_plugin:
             draft.facts.texts.update(
                 text_hash(requested(each)) for each in labels if each != "self"
             )
@@ -359,6 +362,9 @@ class _Builder:
                 scope.steps.append(draft)
                 self._step(node, draft, index, scope)
                 scope.locals.update(draft.facts.stores)
+                draft.facts.flags |= (
+                    model.PASSES_SELF if scope.receiver in draft.facts.values else 0
+                )
 
     def _step(self, node: ast.stmt, draft: Draft, index: int, scope: Scope) -> None:
         facts = draft.facts

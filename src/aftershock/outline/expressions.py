@@ -189,6 +189,8 @@ class Facts:
             arguments = self._attribute_lookup(name, node, stack)
         elif name in vocabulary.LOOKUP_FUNCTIONS:
             arguments = self._lookup(name, node, stack)
+        elif name in vocabulary.READ_CALLERS_GLOBALS and not arguments:
+            self.attrs.add(vocabulary.computed("globals"))
         elif name == "locals":
             self.attrs.add(vocabulary.computed(name))
         stack += arguments

@@ -47,6 +47,7 @@ MAIN = 1 << 17  # dormant, but for when the file is run as a script
 AUGMENTS = 1 << 18  # is of the form `name += value`
 NO_PARAMETERS = 1 << 19
 HANDED = 1 << 20  # a nested function that the function around it gives to a call
+PASSES_SELF = 1 << 21  # uses `self` or `cls` as a value
 
 STAR = "*"
 # In a chain, the result of calling what precedes it.

@@ -13,7 +13,8 @@ JOINED = re.compile(r"[\w./\\*{}():%-]+")
 JOINT = re.compile(r"\w[./\\:]\w|[/\\{*]|%\(|^\.\w")
 ATTRIBUTE = re.compile(r"(?<=[.{(:])\w+|^\w+(?=\.)")
 SUFFIX = re.compile(r"\*?\.\w+$")
-CODE = re.compile(r"(?:^|[\n;])[ \t]*(?:from \S+ )?import \w|>>> ")
+# The last is a variable in a query of pandas.
+CODE = re.compile(r"(?:^|[\n;])[ \t]*(?:from \S+ )?import \w|>>> |(?:[=<>+*/(-]|\bin) ?@\w")
 MEMBER = re.compile(r"\b(\w+)(?:\.py)?[.:/]+(?=(\w+))")
 # "config.%s" and "config.{}" begin as f"config.{name}" does.
 BEFORE_FIELD = re.compile(r"[\w.]+\.(?=%s|\{)")

@@ -82,6 +82,7 @@ NAMING_FUNCTIONS = words(
 IMPORTING_FUNCTIONS = words("import_module __import__")
 # Functions that hand over a whole namespace.
 NAMESPACE_FUNCTIONS = words("globals vars dir getmembers getmembers_static")
+READ_CALLERS_GLOBALS = words("lex yacc")
 # Even with a literal, these use the names around them, or run a file that is no module by name.
 ALWAYS_COMPUTED = words("eval exec run_path")
 LOOKUP_FUNCTIONS = (

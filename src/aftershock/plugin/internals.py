@@ -81,10 +81,12 @@ def autouse_closure(item: pytest.Item) -> set[str]:
     return set(names).difference(info.argnames)
 
 
-def winning_fixtures(item: pytest.Item) -> Iterator[pytest.FixtureDef[Any]]:
-    """The definitions that a test will get, with those that an override asks for in turn."""
+def winning_fixtures(
+    item: pytest.Item, asked: Iterable[str] | None = None
+) -> Iterator[pytest.FixtureDef[Any]]:
+    """The definitions that a test will get, or would for some names, with what those ask for."""
     info: Any = fixture_set(item)
-    names = list(info.names_closure) if info else []
+    names = list(info.names_closure if asked is None else asked) if info else []
     manager: Any = item.session._fixturemanager
     place = item if pytest.version_tuple >= (8, 1) else item.nodeid
     for name in names:

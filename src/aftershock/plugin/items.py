@@ -1,10 +1,13 @@
 """Translate pytest's items into the selector's terms."""
 
 import inspect
+import linecache
 import os
 import posixpath
+import re
+import sys
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,7 @@ from aftershock.select.plan import Test
 from aftershock.select.suite import ALWAYS_MARK
 
 PLAIN_MARKS = words(f"parametrize skip skipif xfail usefixtures filterwarnings {ALWAYS_MARK}")
+REQUEST = re.compile(r"""getfixturevalue\(\s*["'](\w+)""")
 
 
 class Items:
@@ -26,6 +30,7 @@ class Items:
         self._places = places
         self.rootdir = Path(os.path.relpath(config.rootpath.resolve(), places.root)).as_posix()
         self.path_of = cache(self._path_of)
+        self._plugins = config.pluginmanager
         self._prefix = cache(self._find_prefix)
         self._fixtures: dict[int, tuple[object, list[Node]]] = {}
 
@@ -69,8 +74,27 @@ class Items:
         yield from self._definition(_function(item))
         if self.uses_plugin(item):
             yield OUTSIDE
+        if self.uses_plugin(item) or getattr(item, "cls", None):
+            for definition in internals.winning_fixtures(item, self._asked_by_plugins):
+                if not self.is_from_plugin(definition):
+                    yield Node(nodes.FIXTURE, name=definition.argname)
+                    yield from self._definition(definition.func)
         if not isinstance(item, pytest.Function | pytest.DoctestItem) or item.path.suffix != ".py":
             yield Node(nodes.OPAQUE)
+
+    @cached_property
+    def _asked_by_plugins(self) -> list[str]:
+        """The fixtures that a plugin may ask for as a test runs, such as `django_db_setup`."""
+        plugins = {getattr(each, "__name__", "") for each in self._plugins.get_plugins()}
+        # A plugin that is a small part of a library has only its own module read.
+        packages = {name.partition(".")[0] for name in plugins if name.startswith("pytest_")}
+        names = set()
+        for name, module in list(sys.modules.items()):
+            if name in plugins or name.partition(".")[0] in packages:
+                file = getattr(module, "__file__", None)
+                if file and self._places.of_code(file)[0] == THIRD_PARTY:
+                    names.update(REQUEST.findall("".join(linecache.getlines(file))))
+        return sorted(names)
 
     def _fixture_roots(self, item: pytest.Item) -> list[Node]:
         shared = internals.fixture_set(item)

@@ -9,6 +9,7 @@ from _weakref import ref
 from aftershock import facts
 from aftershock.record import programs
 from aftershock.record.places import PROJECT, STANDARD, THIRD_PARTY, TOOL
+from aftershock.record.templates import Templates
 from aftershock.record.traces import nested_code
 from aftershock.record.unpatched import os
 
@@ -26,6 +27,8 @@ IMPORT_ENTRY = ("importlib._bootstrap:_find_and_load", "_frozen_importlib:_find_
 SOURCE_READERS = ("linecache", "tokenize", "runpy")
 # It reads every module for constants to try, among values that are random anyway.
 SOURCE_SCANNER = "hypothesis"
+# With this, FastAPI asks for the source of each route and takes only its line number.
+LINE_FINDER = "_extract_endpoint_context"
 MACHINE_PROBES = ("platform", "ctypes.util", "uuid", "multiprocessing.resource_tracker")
 PROCESS_STARTERS = ("subprocess", "multiprocessing")
 # Standard modules that keep what they read.
@@ -51,6 +54,7 @@ class Caller:
         # The standard modules nearest to the event, and then the kind of code that called those.
         self.standard: list[str] = []
         self.kind = STANDARD
+        self.function = ""
         self.in_project = False
         # The third-party packages on the way, any of which may keep the result.
         self.packages: set[str] = set()
@@ -59,7 +63,7 @@ class Caller:
             code = frame.f_code
             kind = recorder.places.of_code(code.co_filename)[0]
             if self.kind == STANDARD:
-                self.kind = kind
+                self.kind, self.function = kind, code.co_name
                 if kind == STANDARD:
                     self.standard.append(f"{frame.f_globals.get('__name__')}:{code.co_name}")
             if kind == PROJECT:
@@ -107,6 +111,8 @@ class Observer:
         }
         if sys.version_info < (3, 12):
             self._handlers["sys.setprofile"] = self._profiler_set
+        self._watched: set[str] = set()
+        self._templates = Templates(self._template_used, recorder.current)
         # By module and function: the spy, and whether it looks at the return instead of the entry.
         self._spies: dict[str, dict[str, tuple[Callable[[FrameType], None], bool]]] = {
             "os": {
@@ -121,6 +127,7 @@ class Observer:
                 "BaseProcess.start": (self._process_started, True),
                 "BaseProcess._bootstrap": (lambda frame: recorder.report_as_child(), True),
             },
+            **self._templates.spies,
         }
 
     def start(self) -> None:
@@ -128,8 +135,11 @@ class Observer:
             if module := sys.modules.get(name):
                 for qualname in spies:
                     owner, _, function = qualname.rpartition(".")
-                    found = getattr(getattr(module, owner) if owner else module, function)
-                    self._place_spy(name, qualname, found.__code__)
+                    found = getattr(
+                        getattr(module, owner, None) if owner else module, function, None
+                    )
+                    if code := getattr(found, "__code__", None):
+                        self._place_spy(name, qualname, code)
         handlers, recorder, get_frame = self._handlers, self._recorder, sys._getframe
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -147,6 +157,7 @@ class Observer:
 
     def _place_spy(self, module: str, qualname: str, code: CodeType) -> None:
         spy, on_return = self._spies[module][qualname]
+        self._watched.add(module)
 
         def guarded(frame: FrameType) -> None:
             try:
@@ -177,7 +188,7 @@ class Observer:
             self._module_run(frame, path)
         elif not code.co_filename.endswith(".py") and not code.co_filename.startswith("<frozen"):
             self._text_run(frame, code)
-        elif kind == STANDARD:
+        elif kind in (STANDARD, THIRD_PARTY):
             self._spy_on_late_module(code)
 
     def _spy_on_late_module(self, code: CodeType) -> None:
@@ -272,7 +283,12 @@ class Observer:
             caller = self._caller(frame)
             is_source = path.endswith(".py") and caller.through(*IMPORT_SYSTEM, *SOURCE_READERS)
             if not (is_source or self._is_tooling(caller) or self._only_scans(caller, path)):
-                self._recorder.note(facts.OPENED + path, caller.keepers())
+                keepers = self._templates.keepers(caller.function, caller.keepers(), self._watched)
+                self._recorder.note(facts.OPENED + path, keepers)
+
+    def _template_used(self, file: str) -> None:
+        for path in self._paths(file):
+            self._recorder.note(facts.OPENED + path)
 
     def _only_scans(self, caller: Caller, path: str) -> bool:
         """Whether source is read by the test tools, which no outcome should rest on."""
@@ -297,7 +313,7 @@ class Observer:
             caller = self._caller(frame.f_back)
             direct = all(each.startswith("linecache:") for each in caller.standard)
             asked = caller.through("inspect:getsourcelines") and not self._only_scans(caller, path)
-            if asked or (direct and caller.kind == PROJECT):
+            if (asked and caller.function != LINE_FINDER) or (direct and caller.kind == PROJECT):
                 self._recorder.note(facts.OPENED + path)
 
     # The environment.

@@ -48,7 +48,9 @@ TOOLING = """
     .coverage coverage.xml coverage.json *.lcov junit*.xml *.log *.orig *.rej
 """
 SETTINGS_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".xml", ".env")
-TEMPLATE_SUFFIXES = (".txt", ".html", ".j2", ".jinja", ".jinja2", ".sql", ".tmpl", ".tpl")
+TEMPLATE_SUFFIXES = (".txt", ".html", ".j2", ".jinja", ".jinja2", ".sql", ".tmpl", ".tpl", ".md")
+# Libraries look for these by themselves.
+FOUND_UNNAMED = (".env", ".flaskenv")
 REPORT_SUFFIXES = (".json", ".xml", ".html", ".md")
 REPORT = (
     rb'\{\r?\n  "(?:impact_base|aftershock_report)"'
@@ -96,7 +98,11 @@ def is_settings_file(path: str) -> bool:
 
 
 def is_template(path: str) -> bool:
-    return path.endswith(TEMPLATE_SUFFIXES) and not (is_prose(path) or is_tooling(path))
+    """Whether a file that holds no settings may yet name attributes or other files."""
+    if path.partition("/")[0] in DOC_FOLDERS:
+        return path.endswith(SETTINGS_SUFFIXES)
+    is_paper = re.fullmatch(PAPER, basename(path)) is not None
+    return path.endswith(TEMPLATE_SUFFIXES) and not (is_paper or is_tooling(path))
 
 
 def is_prose(path: str) -> bool:

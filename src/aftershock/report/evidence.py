@@ -24,7 +24,15 @@ from aftershock.select.untested import untested
 BASELINE = "baseline"
 COVERAGE = "coverage"
 # The nodes that name a part of the project, as opposed to a way of getting at one.
-DEFINITIONS = (nodes.NAME, nodes.MEMBER, nodes.CALLABLE, nodes.LIVE, nodes.RAN, nodes.LOADS)
+DEFINITIONS = (
+    nodes.NAME,
+    nodes.MEMBER,
+    nodes.CALLABLE,
+    nodes.LIVE,
+    nodes.RAN,
+    nodes.RAN_FOR_LIBRARY,
+    nodes.LOADS,
+)
 
 
 def build_report(decision: Decision, fingerprint: str) -> Report:

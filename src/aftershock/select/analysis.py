@@ -217,7 +217,7 @@ class Analysis:
         else:
             yield from self._code.seeds(path, difference)
             touched = [old.units[i] for i in (*difference.removed, *difference.moved)]
-            touched += [new.units[i] for i in difference.added]
+            touched += [new.units[i] for i in difference.added if not _sets_up_logger(new, i)]
             if came_or_went or difference.moved or any(map(_can_fail_import, touched)):
                 self._doubtful_modules.add(path)
             gone = old.bindings.keys() - new.bindings.keys()
@@ -253,6 +253,23 @@ class Analysis:
                 yield Seed(change, [OPAQUE, Node(nodes.LOADS, path)])
         elif path not in self.workspace.tree.ignored:
             yield Seed(change, OPAQUE)
+
+
+def _sets_up_logger(outline: Outline, index: int) -> bool:
+    """`import logging`, or `log = logging.getLogger(__name__)` below that, cannot fail."""
+    unit, imports = outline.units[index], outline.bindings.get("logging", [])
+    if [(each.origins, each.parent) for each in outline.definitions("logging")] != [
+        (["logging:"], -1)
+    ]:
+        return False
+    is_logger = (list(unit.chains), len(unit.binds)) == (["logging.getLogger", "__name__"], 1)
+    is_new_name = is_logger and len(outline.bindings.get(unit.binds[0], ())) == 1
+    is_plain = unit.kind == model.PLAIN and unit.parent < 0 and len(unit.methods) == 1
+    return (
+        list(unit.loads) == ["logging"]
+        if index == imports[0]
+        else is_new_name and is_plain and index > imports[0]
+    )
 
 
 def _can_fail_import(unit: model.Unit) -> bool:

@@ -6,6 +6,7 @@ from functools import cache
 from aftershock.outline import model
 from aftershock.outline.model import Unit
 from aftershock.outline.vocabulary import CONSTRUCTORS
+from aftershock.select.features import is_third_party
 from aftershock.select.project import FOREIGN, GLOBAL, Meaning, Project
 
 Place = tuple[str, int]
@@ -121,6 +122,17 @@ class Calls:
         path, index = function
         for step in self.project.outline(path).within(index)[1:]:
             yield from self.callees(path, step)
+
+
+def is_library(project: Project, path: str, chain: str) -> bool:
+    """Whether a chain starts at third-party code, or at an object that such code made."""
+    for meaning in project.follow(path, chain) if chain else ():
+        units = project.definitions(meaning) if meaning.kind == GLOBAL else []
+        made_by = (c for unit in units if unit.kind == model.PLAIN for c in unit.calls)
+        for each in (meaning, *(m for c in made_by for m in project.follow(meaning.path, c))):
+            if each.kind == FOREIGN and is_third_party(each.name):
+                return True
+    return False
 
 
 def _then_called(unit: Unit) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from functools import cache
 from aftershock.outline import model
 from aftershock.outline.model import Unit
 from aftershock.select import features, nodes
-from aftershock.select.calls import Calls
+from aftershock.select.calls import Calls, Place, is_library
 from aftershock.select.project import FOREIGN, GLOBAL, Project
 from aftershock.select.suite import Suite
 
@@ -18,10 +18,13 @@ class Classes:
         self._project = project
         self._calls = calls
         self.is_required = cache(self._is_required)
+        self.given_to_library = cache(lambda path, name: list(self._find_giving(path, name)))
 
     def is_open(self, path: str, name: str, *, methods: bool = False) -> bool:
         """Whether something goes through a class's fields or methods: a dataclass, an ORM."""
         project = self._project
+        if "." in name and self.is_framework_class(path, name.rpartition(".")[0]):
+            return True
         heedless = features.PLAIN_MAKERS | (features.RECORD_MAKERS if methods else frozenset())
         for each in project.ancestry(path, name):
             if each.kind == FOREIGN:
@@ -41,6 +44,28 @@ class Classes:
             ):
                 return True
         return False
+
+    def _find_giving(self, path: str, name: str) -> Iterator[Place]:
+        """The statements that may give a library a class, or an object of it."""
+        project = self._project
+        bases = (each for each in project.ancestry(path, name) if each.kind == GLOBAL)
+        places = [
+            (base.path, index)
+            for base in bases
+            for outline in [project.outline(base.path)]
+            for header in outline.bindings.get(base.name, ())
+            for index in outline.within(header)
+            if outline.units[index].flags & model.PASSES_SELF
+        ]
+        for file, chain, index in project.all_users(path, name):
+            unit = project.outline(file).units[index]
+            is_class = (meaning.rest == () for meaning in project.follow(file, chain))
+            if unit.kind != model.HINTS and chain not in unit.types and any(is_class):
+                places.append((file, index))
+        for file, index in places:
+            calls = project.outline(file).units[index].calls
+            if any(is_library(project, file, chain) for chain in calls):
+                yield file, index
 
     def may_steer_fields(self, path: str, hints: Unit) -> bool:
         """A dataclass heeds `ClassVar` and its like, under any alias, but no other type."""

@@ -1,5 +1,6 @@
 """Where the effects of a change to Python source start."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from posixpath import basename, dirname
 
@@ -15,7 +16,8 @@ from aftershock.select.graph import Seed
 from aftershock.select.importing import closure, runs_import
 from aftershock.select.leaks import Leaks, is_run_by_pytest
 from aftershock.select.loading import StaticKnowledge
-from aftershock.select.nodes import OUTSIDE, Node, Term, Terms
+from aftershock.select.modules import stem_of
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms
 from aftershock.select.project import Project
 from aftershock.select.suite import is_conftest
 
@@ -91,9 +93,19 @@ class CodeChanges:
             yield from _seeds(change, self._dependents.of_units(file, [index]))
         yield Seed(change, Node(nodes.LATE_LOADS, path))
         yield Seed(change, Node(nodes.WHOLE, path))
+        if self._may_shadow_standard_module(path):
+            yield Seed(f"{change}, and may hide a standard module", EVERYTHING)
         if basename(path) == "__init__.py":
             # The modules beside it now have other names, and pytest other import roots.
             yield Seed(change, Node(nodes.UNDER, dirname(path)))
+
+    def _may_shadow_standard_module(self, path: str) -> bool:
+        stem, suite = stem_of(path), self._dependents.suite
+        folder = dirname(stem)
+        if basename(stem) not in sys.stdlib_module_names or self._new.modules.is_package(folder):
+            return False
+        beside = (each for each in self._new.beneath(folder) if dirname(each) == folder)
+        return folder in ("", "src") or any(is_conftest(f) or suite.is_test_file(f) for f in beside)
 
     def _removed(self, path: str, difference: Difference, index: int) -> Terms:
         unit = difference.old.units[index]

@@ -11,6 +11,7 @@ from aftershock.select import features, mentions, nodes
 from aftershock.select.data_files import DataFiles
 from aftershock.select.dependents import Dependents
 from aftershock.select.graph import Graph, bitmap
+from aftershock.select.leaks import is_run_by_pytest
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import folders_of, stem_of
 from aftershock.select.nodes import OUTSIDE, Node, Term, Terms, narrowed
@@ -96,6 +97,8 @@ class ColdDependents(Dependents):
         for path, indexes in mentions.of_text(self.project, requested(node.name), node.name):
             units = self.project.outline(path).units
             yield from (node._replace(name=units[i].fixture) for i in indexes if units[i].fixture)
+            others = (i for i in indexes if not is_run_by_pytest(units[i]))
+            yield from self.of_units(path, others)
 
     def _of_opaque(self, node: Node) -> Terms:
         yield Node(nodes.USES, name=features.UNBOUNDED)

@@ -40,7 +40,7 @@ class Dependents:
         self.effects = Effects(project, self.knowledge())
         self.classes = Classes(project, self.effects.calls)
         self.roles = Roles(project, suite)
-        descriptions = Descriptions(project, self.classes, self.of_units)
+        descriptions = Descriptions(self.effects, self.classes, self.of_units)
         self._rules = {
             nodes.NAME: self._of_name,
             nodes.EXPORT: self._of_export,
@@ -52,6 +52,7 @@ class Dependents:
             nodes.DOC: descriptions.of_description,
             nodes.HINTS: descriptions.of_description,
             nodes.HANDED: descriptions.of_handed,
+            nodes.GIVEN: descriptions.of_given,
             nodes.WHOLE: self._of_whole_module,
             nodes.LOADS: self._of_import,
             nodes.ANY_LOADED: lambda node: importing.of_computed_import(self.effects, node.path),
@@ -202,6 +203,8 @@ class Dependents:
                 yield [TESTS_MODULE, reader, Node(nodes.FILE, path)]
         yield Node(nodes.WHOLE, path)
         yield Node(nodes.WORD, name=name)
+        lazy = filter(self.project.is_lazy_package, self.project.packages_of(path))
+        yield from (Node(nodes.NAME, package, name) for package in lazy)
         yield from self._spelt_out(path, name)
         yield from self._named_in_data(path, name)
         for file, function in self._module_lookups.get(name, ()):
@@ -276,6 +279,7 @@ class Dependents:
         is_private = name.startswith("_") and not name.endswith("_")
         if not is_private:
             yield from self.outside_readers(live, name)
+            yield [Node(nodes.GIVEN, node.path, owner), live]
         if name.isupper() and not is_private:
             # A framework may take all the settings that a class holds.
             yield [live, OUTSIDE]

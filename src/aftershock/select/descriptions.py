@@ -6,8 +6,8 @@ from aftershock.outline import model
 from aftershock.outline.vocabulary import is_test_name
 from aftershock.select import features, mentions, nodes
 from aftershock.select.classes import Classes
+from aftershock.select.effects import OWN_STATE, Effects
 from aftershock.select.nodes import OUTSIDE, Node, Terms, narrowed
-from aftershock.select.project import Project
 
 REFLECTION = Node(nodes.USES, name=features.REFLECTION)
 READERS = {
@@ -18,9 +18,10 @@ READERS = {
 
 class Descriptions:
     def __init__(
-        self, project: Project, classes: Classes, of_units: Callable[[str, Iterable[int]], Terms]
+        self, effects: Effects, classes: Classes, of_units: Callable[[str, Iterable[int]], Terms]
     ) -> None:
-        self._project, self._classes, self._of_units = project, classes, of_units
+        self._project, self._effects = effects.project, effects
+        self._classes, self._of_units = classes, of_units
 
     def of_description(self, node: Node) -> Terms:
         path, name, readers = node.path, node.name, READERS[node.kind]
@@ -49,7 +50,9 @@ class Descriptions:
             yield [Node(nodes.USES, name=features.RENDERS_DOCS), Node(nodes.HANDED, path, owner)]
         if owner and node.kind == nodes.HINTS and last in ("__init__", "__new__", "__call__"):
             yield [readers, Node(nodes.LIVE, path, owner)]
-            yield [Node(nodes.HANDED, path, owner), OUTSIDE]
+            # Whoever is given an object may read the signature by which it is called.
+            holders = nodes.LIVE if last == "__call__" else nodes.HANDED
+            yield [Node(holders, path, owner), OUTSIDE]
         if owner and self._classes.has_library_base(path, owner):
             yield Node(nodes.LIVE, path, owner)
 
@@ -65,8 +68,27 @@ class Descriptions:
                     yield narrowed(term, live)
             return
         yield Node(nodes.WHOLE, path)
+        outline = self._project.outline(path)
+        for index in outline.bindings.get(name, ()):
+            if outline.units[index].kind == model.CLASS:
+                yield [Node(nodes.GIVEN, path, name), Node(nodes.LIVE, path, name)]
+                yield from self._for_subclasses(node)
+            elif outline.units[index].effects:
+                # A decorator may have put it in a table.
+                holders = self._effects.at_import(path, index)
+                yield from (each for each in holders if each.kind in OWN_STATE)
         for file, chain, index in self._project.all_users(path, name):
             unit = self._project.outline(file).units[index]
             # Whoever reads an annotation is given what it names.
             if chain in unit.values or unit.kind == model.HINTS:
                 yield from self._of_units(file, [index])
+
+    def of_given(self, node: Node) -> Terms:
+        for file, index in self._classes.given_to_library(node.path, node.name):
+            yield from self._of_units(file, [index])
+        yield from self._for_subclasses(node)
+
+    def _for_subclasses(self, node: Node) -> Terms:
+        for file, index in self._classes.subclasses(node.path, node.name):
+            if (unit := self._project.outline(file).units[index]).kind == model.CLASS:
+                yield Node(node.kind, file, unit.qualname)

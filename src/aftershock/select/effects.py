@@ -181,7 +181,9 @@ class Effects:
     def _instances_used(self, path: str, unit: Unit) -> Iterator[Node]:
         """`child = app.group()` and `Table("t", metadata)` also tell an object about the result."""
         is_library_call = any(
-            meaning.kind == FOREIGN and _may_register(meaning.name)
+            meaning.kind == FOREIGN
+            and _may_register(meaning.name)
+            and not meaning.name.endswith("TestClient")
             for chain in unit.calls
             for meaning in self.project.follow(path, chain)
         )

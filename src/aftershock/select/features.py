@@ -132,7 +132,7 @@ FEATURES = {
         | words(
             """
             exec_module load_module runpytest runpytest_subprocess runpytest_inprocess runpython
-            inline_run subprocess_exec subprocess_shell
+            inline_run subprocess_exec subprocess_shell load_setuptools_entrypoints
             """
         ),
         words(

@@ -1,11 +1,11 @@
 """Where the effects of a change to a file's content start, whatever the file holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from posixpath import basename, dirname, splitext
 
 from aftershock import facts
 from aftershock.outline import model
-from aftershock.outline.texts import exact, text_hash
+from aftershock.outline.texts import WORD, exact, member, text_hash
 from aftershock.repo import kinds
 from aftershock.select import features, mentions, nodes
 from aftershock.select.change import Change
@@ -37,11 +37,16 @@ class FileChanges:
 
     def is_explained(self, path: str) -> bool:
         """Whether anything says who reads a file."""
-        return self._change.was_opened(path) or any(
-            indexes
+        if self._change.was_opened(path) or basename(path) in kinds.FOUND_UNNAMED:
+            return self._change.was_opened(path)
+        naming = (
+            file
             for node in (_text(basename(path)), *self._folders(path))
-            for _, indexes in mentions.of_text(self._project, node.name, node.path)
+            for file, _ in mentions.of_text(self._project, node.name, node.path)
         )
+        # A script that names a file among the tests or in a package is not its only reader.
+        is_loaded = self._dependents.effects.is_loaded
+        return any(self.is_homeless(path) or is_loaded(file) for file in naming)
 
     def is_homeless(self, path: str) -> bool:
         return self._home(path) is None
@@ -53,6 +58,8 @@ class FileChanges:
         yield Node(nodes.FILE, path)
         yield from self._recorded(path, listings)
         yield _text(basename(path))
+        if path.endswith("__init__.pyi") and self._project.is_lazy_package(path[:-1]):
+            yield Node(nodes.NAME, path[:-1], "__getattr__")
         if by_name_only:
             return
         is_inert = self.is_inert(path)
@@ -161,6 +168,7 @@ class FileChanges:
         stem, suffix = splitext(basename(path))
         if is_inert:
             folders = [_text(basename(each), exact) for each in folders_of(path)[:-1]]
+            folders += (hint for each in folders_of(path)[:-1] for hint in _joined(each))
             return [*folders, *([_text("*" + suffix)] if suffix else ())]
         return [_text(stem), *self._folders(path), *([_text(suffix)] if suffix else ())]
 
@@ -188,6 +196,14 @@ class FileChanges:
 
     def _is_test_or_conftest(self, path: str) -> bool:
         return is_conftest(path) or self._dependents.suite.is_test_file(path)
+
+
+def _joined(folder: str) -> Iterator[Node]:
+    """The mentions made by "docs/" and "docs/examples"."""
+    name, outer = basename(folder), WORD.findall(basename(dirname(folder)))
+    yield Node(nodes.TEXT, name, exact(f"{name}/"))
+    for first in WORD.findall(name)[:1] if outer else ():
+        yield Node(nodes.TEXT, name, member(outer[-1], first))
 
 
 def _text(token: str, form: Callable[[str], str] = str) -> Node:

@@ -6,10 +6,10 @@ from aftershock.outline import model
 from aftershock.outline.model import Unit, split_chain
 from aftershock.outline.texts import member
 from aftershock.outline.vocabulary import CONSTRUCTORS, KEEPER_NAME, calls_anew, is_test_name
-from aftershock.select import features, mentions
-from aftershock.select.calls import Place
+from aftershock.select import mentions
+from aftershock.select.calls import Place, is_library
 from aftershock.select.modules import stem_of
-from aftershock.select.project import FOREIGN, GLOBAL, Project
+from aftershock.select.project import Project
 
 
 def nested_callbacks(project: Project, path: str, steps: Iterable[int]) -> Iterator[Unit]:
@@ -29,7 +29,7 @@ def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
     name = header.binds[0]
     if is_test_name(name) or header.fixture:
         return
-    if any(_is_library(project, path, c) and not _calls_anew([c]) for c in header.effects):
+    if any(is_library(project, path, c) and not _calls_anew([c]) for c in header.effects):
         yield path, index
     if header.owner and name not in CONSTRUCTORS:
         siblings = (i for i in outline.import_time if outline.units[i].owner == header.owner)
@@ -64,7 +64,7 @@ def _may_keep(project: Project, path: str, index: int, chain: str) -> bool:
         return False
     if unit.kind == model.STEP and unit.flags & model.BARE and not unit.calls:
         return _may_use_library(project, path, index)
-    return any(_is_library(project, path, each) for each in receivers)
+    return any(is_library(project, path, each) for each in receivers)
 
 
 def _may_use_library(project: Project, path: str, step: int) -> bool:
@@ -75,19 +75,8 @@ def _may_use_library(project: Project, path: str, step: int) -> bool:
         chain for index in outline.within(function)[1:] for chain in outline.units[index].calls
     )
     is_test = is_test_name(outline.units[function].binds[0])
-    return not is_test and any(_is_library(project, path, chain) for chain in calls)
+    return not is_test and any(is_library(project, path, chain) for chain in calls)
 
 
 def _calls_anew(chains: tuple[str, ...] | list[str]) -> bool:
     return calls_anew(name for chain in chains for name in split_chain(chain)[1][-1:])
-
-
-def _is_library(project: Project, path: str, chain: str) -> bool:
-    """Whether a chain starts at third-party code, or at an object that such code made."""
-    for meaning in project.follow(path, chain) if chain else ():
-        units: list[Unit] = project.definitions(meaning) if meaning.kind == GLOBAL else []
-        made_by = (c for unit in units if unit.kind == model.PLAIN for c in unit.calls)
-        for each in (meaning, *(m for c in made_by for m in project.follow(meaning.path, c))):
-            if each.kind == FOREIGN and features.is_third_party(each.name):
-                return True
-    return False

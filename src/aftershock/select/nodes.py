@@ -11,10 +11,12 @@ LIVE = "live"  # a class that is named, subclassed or instantiated
 SHAPE = "shape"  # a class whose members outside code enumerates
 UNIT = "unit"  # an import-time statement; `number` is its index
 RAN = "ran"  # statements of a function; `number` is a bitmap of lines
+RAN_FOR_LIBRARY = "ran for library"  # the same, of a class that derives from a library's
 EXPORT = "export"  # a global, as `import *` passes it on
 DOC = "doc"
 HINTS = "hints"
 HANDED = "handed"  # a function or class that is passed on as a value
+GIVEN = "given"  # a class, or an object of it, that a library is given
 
 # Modules.
 WHOLE = "whole"  # a module held as a value, which gives access to all in it
@@ -72,8 +74,10 @@ _DESCRIPTIONS = {
     MEMBER: "{name} in {path}",
     CALLABLE: "{name} in {path}",
     LIVE: "{name} in {path}",
+    GIVEN: "a library is given {name} in {path}",
     UNIT: "{name} in {path}",
     RAN: "ran {name} in {path}",
+    RAN_FOR_LIBRARY: "ran {name} in {path}",
     KEPT: "a value that {path} keeps",
     WHOLE: "the module {path}",
     LOADS: "importing {path}",

@@ -12,6 +12,7 @@ from aftershock.outline.model import (
     CLASS,
     DORMANT,
     IMPORT,
+    PLAIN,
     STAR,
     Outline,
     Unit,
@@ -389,6 +390,10 @@ class Project:
     @cached_property
     def _in_order(self) -> list[str]:
         return sorted(self.paths)
+
+    def is_lazy_package(self, path: str) -> bool:
+        """Whether a library makes a package's `__getattr__`, to take names from its modules."""
+        return any(unit.kind == PLAIN for unit in self.outline(path).definitions("__getattr__"))
 
     def packages_of(self, path: str) -> list[str]:
         """The `__init__.py` files that run before a file does."""

@@ -9,6 +9,7 @@ from aftershock import facts
 from aftershock.baseline.model import Baseline
 from aftershock.outline import model
 from aftershock.outline.texts import word_fact
+from aftershock.outline.vocabulary import calls_anew
 from aftershock.select import nodes
 from aftershock.select.calls import Place
 from aftershock.select.data_files import DataFiles
@@ -19,7 +20,7 @@ from aftershock.select.graph import Graph, bitmap, members
 from aftershock.select.keepers import handing_over, nested_callbacks
 from aftershock.select.libraries import Libraries
 from aftershock.select.modules import stem_of
-from aftershock.select.nodes import EVERYTHING, Node, Term, Terms, narrowed
+from aftershock.select.nodes import EVERYTHING, OUTSIDE, Node, Term, Terms, narrowed
 from aftershock.select.project import Project
 from aftershock.select.suite import Suite, root_masks
 
@@ -44,6 +45,7 @@ class RecordedDependents(Dependents):
         self._ever_ran = cache(lambda path: reduce(or_, (row[0] for row in self._rows(path)), 0))
         self._rules |= {
             nodes.RAN: self._of_lines,
+            nodes.RAN_FOR_LIBRARY: self._of_lines,
             nodes.UNENTERED: self._of_unentered,
             nodes.FACT: self._of_fact,
             nodes.TRACE: self._of_trace,
@@ -78,6 +80,10 @@ class RecordedDependents(Dependents):
                 users[used].append(number)
         return users
 
+    @cached_property
+    def _sessions(self) -> set[int]:
+        return {n for n, trace in self.baseline.traces.items() if trace.kind == facts.SESSION}
+
     def _split(self, traces: Iterable[int]) -> tuple[int, list[int]]:
         """The tests among some traces, as bits, and the traces whose work serves others."""
         bits, users = self._bits, self._users
@@ -108,6 +114,10 @@ class RecordedDependents(Dependents):
         tests, shared = self._ran(node.path, node.number)
         if node.name == "__getattr__":
             yield from self._without_probes(node.path, shared)
+        if node.kind == nodes.RAN_FOR_LIBRARY and not shared.isdisjoint(self._sessions):
+            # A framework that starts in a hook, as Django does, builds it for its own users.
+            shared.difference_update(self._sessions)
+            yield OUTSIDE
         if len(shared) < FEW_TRACES:
             yield from self._charge(node, tests, sorted(shared))
         else:
@@ -185,7 +195,10 @@ class RecordedDependents(Dependents):
             yield users
         elif self._has_foreign_wrapper(path, index):
             # A lone decorator that registers a function is not also a cache for it.
-            for term in [users] if len(unit.effects) > 1 else self._namers(path, unit):
+            may_cache = len(unit.effects) > 1 and not all(
+                calls_anew([each.rpartition(".")[2]]) for each in unit.effects
+            )
+            for term in [users] if may_cache else self._namers(path, unit):
                 yield narrowed(term, Node(nodes.UNENTERED, path, number=unit.lines))
 
     def of_edited(self, path: str, function: int, steps: Iterable[int] = ()) -> Terms:
@@ -292,8 +305,10 @@ class RecordedDependents(Dependents):
 
     def _of_live_class(self, node: Node) -> Terms:
         yield from super()._of_live_class(node)
+        is_derived = self.classes.is_framework_class(node.path, node.name)
+        kind = nodes.RAN_FOR_LIBRARY if is_derived else nodes.RAN
         for unit in self.project.outline(node.path).definitions(node.name):
-            yield Node(nodes.RAN, node.path, node.name, unit.lines)
+            yield Node(kind, node.path, node.name, unit.lines)
 
     # What only a recording shows.
 
