@@ -48,6 +48,11 @@ def find_memos(
     for scope in scopes:
         if scope.receiver:
             methods[scope.header.owner, scope.name].append(scope)
+    global_writes = {
+        scope.name: [chain for step in scope.steps for chain in step.writes]
+        for scope in scopes
+        if not scope.parent and not scope.header.owner
+    }
     memos: list[Memo] = []
     flags: dict[int, int] = defaultdict(int)
     for scope in scopes:
@@ -57,6 +62,13 @@ def find_memos(
         checked = _checked(scope)
         writes_globals = [chain for step in scope.steps for chain in step.writes]
         roots = {chain.partition(".")[0] for chain in checked}
+        if checked and not writes_globals:
+            # `if not STATE: load()`
+            called = (
+                chain for step in scope.steps if step.facts.flags & BARE for chain in step.effects
+            )
+            loaded = (chain for name in called for chain in global_writes.get(name, ()))
+            writes_globals = [chain for chain in loaded if chain.partition(".")[0] in roots]
         if any(chain.partition(".")[0] in roots for chain in writes_globals):
             flags[id(outermost.header)] |= GUARDED
         is_fallback = scope.name in FALLBACK_METHODS and bool(written[id(scope)])

@@ -15,7 +15,7 @@ from aftershock.record.unpatched import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
     from types import CodeType, FrameType
     from typing import Any
 
@@ -286,9 +286,9 @@ class Observer:
                 keepers = self._templates.keepers(caller.function, caller.keepers(), self._watched)
                 self._recorder.note(facts.OPENED + path, keepers)
 
-    def _template_used(self, file: str) -> None:
+    def _template_used(self, file: str, keepers: Collection[str]) -> None:
         for path in self._paths(file):
-            self._recorder.note(facts.OPENED + path)
+            self._recorder.note(facts.OPENED + path, keepers)
 
     def _only_scans(self, caller: Caller, path: str) -> bool:
         """Whether source is read by the test tools, which no outcome should rest on."""

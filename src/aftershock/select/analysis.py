@@ -7,7 +7,7 @@ from posixpath import basename, splitext
 from aftershock.baseline.coverage import Coverage
 from aftershock.baseline.model import UNKNOWN, Baseline
 from aftershock.outline import model
-from aftershock.outline.build import compile_failure
+from aftershock.outline.build import build_outline, compile_failure
 from aftershock.outline.diff import Difference
 from aftershock.outline.model import Outline
 from aftershock.outline.texts import exact
@@ -262,14 +262,10 @@ def _sets_up_logger(outline: Outline, index: int) -> bool:
         (["logging:"], -1)
     ]:
         return False
-    is_logger = (list(unit.chains), len(unit.binds)) == (["logging.getLogger", "__name__"], 1)
-    is_new_name = is_logger and len(outline.bindings.get(unit.binds[0], ())) == 1
-    is_plain = unit.kind == model.PLAIN and unit.parent < 0 and len(unit.methods) == 1
-    return (
-        list(unit.loads) == ["logging"]
-        if index == imports[0]
-        else is_new_name and is_plain and index > imports[0]
-    )
+    if index <= imports[0] or unit.kind != model.PLAIN or len(unit.binds) != 1:
+        return index == imports[0] and list(unit.loads) == ["logging"]
+    usual = build_outline(f"{unit.binds[0]} = logging.getLogger(__name__)".encode()).units[0]
+    return unit.digest == usual.digest and len(outline.bindings[unit.qualname]) == 1
 
 
 def _can_fail_import(unit: model.Unit) -> bool:

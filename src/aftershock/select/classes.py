@@ -98,6 +98,22 @@ class Classes:
             for each in self._project.ancestry(path, name)
         )
 
+    def is_app(self, path: str, name: str) -> bool:
+        """Whether Django builds a class as it starts."""
+        ancestry = self._project.ancestry(path, name)
+        return any(each.kind == FOREIGN and each.name.endswith(".AppConfig") for each in ancestry)
+
+    def steers_start_up(self, path: str, unit: Unit) -> bool:
+        """Whether a statement of either version may decide which `ready` methods Django calls."""
+        name = unit.qualname if unit.kind == model.CLASS else unit.owner
+        if unit.kind in (model.DOC, model.HINTS) or not name or not self.is_app(path, name):
+            return False
+        bases = (each for each in self._project.ancestry(path, name) if each.kind == GLOBAL)
+        outline = self._project.outline
+        return "ready" in unit.binds or any(
+            f"{b.name}.ready" in outline(b.path).bindings for b in bases
+        )
+
     def has_foreign_base(self, path: str, name: str) -> bool:
         heedless = features.PLAIN_MAKERS | features.RECORD_MAKERS | {"builtins.object"}
         ancestry = self._project.ancestry(path, name)

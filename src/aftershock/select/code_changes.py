@@ -115,6 +115,7 @@ class CodeChanges:
         if index not in difference.pairs:
             yield from self._dependents.bound_by(path, unit, self._old)
         yield from self._fixture_users(path, unit, self._old, self._old_effects)
+        yield from [EVERYTHING] if self._dependents.classes.steers_start_up(path, unit) else ()
         for file, step in self._old_leaks.of_constant(path, unit):
             if self._dependents.is_ever_run(file, [step]):
                 yield from self._old_effects.leaked_by(file, step)
@@ -129,6 +130,7 @@ class CodeChanges:
         yield from self._new_effects.at_import(path, index)
         yield from self._fixture_users(path, unit, self._new, self._new_effects)
         yield from self._new_leaks.of_header(path, index, before)
+        yield from [EVERYTHING] if self._dependents.classes.steers_start_up(path, unit) else ()
         if unit.kind == model.DOC:
             yield self._dependents.doctest(path, unit.owner)
         elif unit.owner and unit.kind != model.HINTS:

@@ -97,7 +97,9 @@ class ColdDependents(Dependents):
         for path, indexes in mentions.of_text(self.project, requested(node.name), node.name):
             units = self.project.outline(path).units
             yield from (node._replace(name=units[i].fixture) for i in indexes if units[i].fixture)
-            others = (i for i in indexes if not is_run_by_pytest(units[i]))
+            others = (
+                i for i in indexes if units[i].kind == model.DEF and not is_run_by_pytest(units[i])
+            )
             yield from self.of_units(path, others)
 
     def _of_opaque(self, node: Node) -> Terms:

@@ -142,7 +142,7 @@ class Effects:
         header = self.project.outline(path).units[index]
         is_fallback = "__getattr__" in header.binds
         is_getter = header.flags & model.GUARDED and header.flags & model.RETURNS
-        for _, step in self.calls.steps([(path, index)]):
+        for _, step in self._keeping_steps(path, index):
             for node in self._writes.of(path, step):
                 is_own = node.kind in OWN_STATE and (
                     not self._is_proxy(node) if is_getter else not self._is_context_variable(node)
@@ -154,7 +154,15 @@ class Effects:
         """Whether a function's cache is an object of a library's, such as the current app."""
         if not self.project.outline(path).units[index].flags & model.GUARDED:
             return False
-        return any(OUTSIDE in self._writes.of(*each) for each in self.calls.steps([(path, index)]))
+        return any(OUTSIDE in self._writes.of(*each) for each in self._keeping_steps(path, index))
+
+    def _keeping_steps(self, path: str, index: int) -> list[tuple[str, Unit]]:
+        """A function's statements, or those of the loaders beside it if it only guards them."""
+        own = list(self.calls.steps([(path, index)]))
+        is_guard = self.project.outline(path).units[index].flags & model.GUARDED
+        if not is_guard or any(step.writes for _, step in own):
+            return own
+        return list(self.calls.steps(f for f in self.calls.beneath((path, index)) if f[0] == path))
 
     def _called_for_effect(
         self, path: str, chain: str, unit: Unit, *, is_root: bool
@@ -183,7 +191,7 @@ class Effects:
         is_library_call = any(
             meaning.kind == FOREIGN
             and _may_register(meaning.name)
-            and not meaning.name.endswith("TestClient")
+            and not _only_wraps(meaning, unit)
             for chain in unit.calls
             for meaning in self.project.follow(path, chain)
         )
@@ -259,6 +267,12 @@ class Effects:
 def _imports_by_name(unit: Unit) -> bool:
     called = (*unit.methods, *(chain.rpartition(":")[2] for chain in unit.calls))
     return not IMPORTING_FUNCTIONS.isdisjoint(called)
+
+
+def _only_wraps(called: Meaning, unit: Unit) -> bool:
+    """A test client does nothing to its app until it is entered or used."""
+    is_only_built = unit.kind == model.PLAIN and set(unit.methods) <= {"TestClient"}
+    return is_only_built and called.name.endswith(".TestClient")
 
 
 def _may_register(dotted: str) -> bool:

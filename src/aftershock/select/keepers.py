@@ -9,7 +9,7 @@ from aftershock.outline.vocabulary import CONSTRUCTORS, KEEPER_NAME, calls_anew,
 from aftershock.select import mentions
 from aftershock.select.calls import Place, is_library
 from aftershock.select.modules import stem_of
-from aftershock.select.project import Project
+from aftershock.select.project import GLOBAL, Project
 
 
 def nested_callbacks(project: Project, path: str, steps: Iterable[int]) -> Iterator[Unit]:
@@ -36,7 +36,7 @@ def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
         yield from ((path, i) for i in siblings if _may_keep(project, path, i, name))
         return
     name = header.owner.partition(".")[0] or name
-    for file, chain, user in project.passers(path, name):
+    for file, chain, user in _passers(project, path, name):
         if _may_keep(project, file, user, chain):
             yield file, user
     is_factory = any(outline.units[each].flags & model.DEFERS for each in outline.within(index)[1:])
@@ -45,6 +45,23 @@ def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
         for file, users in mentions.of_text(project, member(word, name), name):
             units = project.outline(file).units
             yield from ((file, each) for each in users if units[each].kind == model.PLAIN)
+
+
+def _passers(project: Project, path: str, name: str) -> Iterator[tuple[str, str, int]]:
+    """The uses of a global under any alias, in the files that may do more than call it."""
+    words, meant = [name], {(GLOBAL, path, name)}
+    for file, word in ((file, word) for word in words for file in project.may_pass_on(word)):
+        outline = project.outline(file)
+        for chain, indexes in outline.chains_by_word.get(word, {}).items():
+            is_meant = any(each[:3] in meant for each in project.follow(file, chain))
+            for index in indexes if is_meant else ():
+                unit = outline.units[index]
+                is_alias = unit.kind == model.PLAIN and unit.binds and unit.chains == (chain,)
+                if unit.kind == model.IMPORT or (is_alias and not unit.calls):
+                    meant.add((GLOBAL, file, unit.binds[0]))
+                    words += {unit.binds[0]}.difference(words)
+                else:
+                    yield file, chain, index
 
 
 def _may_keep(project: Project, path: str, index: int, chain: str) -> bool:

@@ -209,13 +209,16 @@ def _may_leave_patch(outline: model.Outline, steps: Sequence[int], *, is_new: bo
 
 
 def _is_torn_down(outline: model.Outline, setup: Unit) -> bool:
-    """Whether the counterpart of a set-up method stops as many patches as that starts."""
+    """Whether the counterpart of a set-up method stops each attribute that this starts."""
     name = setup.binds[0]
     teardown = name.replace("setUp", "tearDown").replace("setup", "teardown")
 
-    def count(function: str, method: str) -> int:
+    def calling(function: str, method: str) -> list[Unit]:
         headers = outline.bindings.get(model.qualify(setup.owner, function), ())
-        return sum(method in outline.units[i].methods for h in headers for i in outline.within(h))
+        steps = (outline.units[i] for header in headers for i in outline.within(header))
+        return [step for step in steps if method in step.methods]
 
-    stops_all = count(teardown, "stopall") or count(teardown, "stop") >= count(name, "start")
-    return teardown != name and bool(stops_all)
+    stopped = [step.attrs for step in calling(teardown, "stop")]
+    # `self.mock = patch(...).start()` keeps the mock, which cannot stop the patch.
+    is_paired = all(not s.calls and s.attrs and s.attrs in stopped for s in calling(name, "start"))
+    return teardown != name and (is_paired or bool(calling(teardown, "stopall")))

@@ -270,19 +270,8 @@ class Project:
                 units = self.outline(file).units
                 yield from ((file, chain, i) for i in indexes if units[i].kind != IMPORT)
 
-    def passers(self, path: str, name: str) -> Iterator[tuple[str, str, int]]:
-        """Like `all_users`, but the files that only call it are not even read."""
-        words = [name]
-        for word in words:
-            for file in (f for f in self.mentioning(word) if self._sources.may_pass_on(f, word)):
-                outline = self.outline(file)
-                for chain, indexes in outline.chains_by_word.get(word, {}).items():
-                    if any(each[:3] == (GLOBAL, path, name) for each in self.follow(file, chain)):
-                        for index in indexes:
-                            if (unit := outline.units[index]).kind != IMPORT:
-                                yield file, chain, index
-                            elif unit.binds[0] not in words:
-                                words.append(unit.binds[0])
+    def may_pass_on(self, word: str) -> list[str]:
+        return [path for path in self.mentioning(word) if self._sources.may_pass_on(path, word)]
 
     def exported(self, path: str, star: Unit) -> set[str] | None:
         """The names that a star import may bind, or None if it is from outside the project."""

@@ -115,7 +115,7 @@ class RecordedDependents(Dependents):
         if node.name == "__getattr__":
             yield from self._without_probes(node.path, shared)
         if node.kind == nodes.RAN_FOR_LIBRARY and not shared.isdisjoint(self._sessions):
-            # A framework that starts in a hook, as Django does, builds it for its own users.
+            # Django starts in a hook, but builds its apps for its own users.
             shared.difference_update(self._sessions)
             yield OUTSIDE
         if len(shared) < FEW_TRACES:
@@ -305,8 +305,7 @@ class RecordedDependents(Dependents):
 
     def _of_live_class(self, node: Node) -> Terms:
         yield from super()._of_live_class(node)
-        is_derived = self.classes.is_framework_class(node.path, node.name)
-        kind = nodes.RAN_FOR_LIBRARY if is_derived else nodes.RAN
+        kind = nodes.RAN_FOR_LIBRARY if self.classes.is_app(node.path, node.name) else nodes.RAN
         for unit in self.project.outline(node.path).definitions(node.name):
             yield Node(kind, node.path, node.name, unit.lines)
 

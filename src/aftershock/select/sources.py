@@ -15,6 +15,8 @@ PLAIN_IMPORT = re.compile(
 )
 BARE_IMPORT = re.compile(rb"[ \t]*from [\w.]+ import \w+(?:, \w+)*\r?\n")
 TYPE_STATEMENT = re.compile(rb"type[ \t]+\w+[ \t]*[=[]")
+# A call, and then a `for` that no colon precedes or ends the line of.
+CALL_IN_GENERATOR = rb"\([^:]{0,500}?\sfor\s(?![^\n]*:\r?\n)"
 FIRST_WORD = re.compile(rb"(?:^|,)[\s\\]*(\w+)")
 SEPARATORS = bytes(byte if WORD.match(bytes([byte])) else ord(" ") for byte in range(256))
 ESCAPED_WORD = re.compile(rb"\\[nrt](\w+)")
@@ -57,6 +59,8 @@ class Sources:
         """Whether a file may do more with a name than define it, import it and call it at once."""
         text = self._texts.get(path)
         if text is None or not word.isascii() or b"lambda" in text or TYPE_STATEMENT.search(text):
+            return True
+        if re.search(re.escape(word.encode()) + CALL_IN_GENERATOR, text):
             return True
         uncalled = re.finditer(re.escape(word.encode()) + rb"\b(?!\()", text)
         starts = (text.rfind(b"\n", 0, each.start()) + 1 for each in uncalled)
