@@ -50,7 +50,7 @@ def handing_over(project: Project, path: str, index: int) -> Iterator[Place]:
 def _passers(project: Project, path: str, name: str) -> Iterator[tuple[str, str, int]]:
     """The uses of a global under any alias, in the files that may do more than call it."""
     words, meant = [name], {(GLOBAL, path, name)}
-    for file, word in ((file, word) for word in words for file in project.may_pass_on(word)):
+    for file, word in ((file, each) for each in words for file in project.may_pass_on(each)):
         outline = project.outline(file)
         for chain, indexes in outline.chains_by_word.get(word, {}).items():
             is_meant = any(each[:3] in meant for each in project.follow(file, chain))
