@@ -1,6 +1,7 @@
 """Small repositories in which a dependency is easy to miss, each judged recorded and cold."""
 
 import shlex
+import sys
 import tomllib
 from pathlib import Path
 
@@ -49,6 +50,8 @@ def left_out_by_select(project, case, flags):
 @pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
 def test_broken_tests_run_and_spare_ones_do_not(file, tmp_path):
     case = tomllib.loads(file.read_text(encoding="utf-8"))
+    if sys.version_info < tuple(case.get("oldest_python", ())):
+        pytest.skip("needs newer syntax")
     project = Project(tmp_path / "repo").write(files_of(case, "before")).commit()
     # Without pytest's cache, the cold run cannot tell the recorded one what failed.
     project.plugins = [
