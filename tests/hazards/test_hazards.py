@@ -56,6 +56,8 @@ def test_broken_tests_run_and_spare_ones_do_not(file, tmp_path):
     # Without pytest's cache, the cold run cannot tell the recorded one what failed.
     project.plugins = [
         "no:cacheprovider",
+        # At exit it collects garbage five times over.
+        "no:unraisableexception",
         *(PLUGINS[each] for each in case["needs"] if each in PLUGINS),
     ]
     project.record(*case["args"])
