@@ -4,7 +4,7 @@ from collections.abc import Collection, Container, Iterator
 
 from aftershock.outline.expressions import Facts
 from aftershock.outline.model import BARE, RESULT, STAR, Unit, extend_chain
-from aftershock.outline.vocabulary import HOME_MODULE, LOOSE_MODULE
+from aftershock.outline.vocabulary import HOME_MODULE, LOOSE_MODULE, computed
 
 
 class Scope:
@@ -80,6 +80,9 @@ class Draft:
         facts, scope = self.facts, self.scope
         if facts.module_lookups > 0 and self._lets_result_go():
             facts.attrs.add(HOME_MODULE if "__module__" in facts.attrs else LOOSE_MODULE)
+        if facts.flags & BARE and any(chain.endswith(".__globals__") for chain in facts.writes):
+            # Copying one function's globals to another looks none of them up.
+            facts.attrs.discard(computed("__globals__"))
         if scope is None:
             calls, values, types = sorted(facts.calls), sorted(facts.values), sorted(facts.types)
             effects, binds = self.effects, list(dict.fromkeys(facts.stores))
